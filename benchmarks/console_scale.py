@@ -81,12 +81,11 @@ def file_all(db: Database, records: list[bytes], seen: int) -> None:
         file_alert(db, decode(record), seen)
 
 
-def fill(db: Database, count: int) -> None:
-    honest, now = organic(50_000), now_ms()
-    batches = frame(honest).iter_slices(BATCH)
+def fill(db: Database, honest: pl.DataFrame, count: int) -> None:
+    batches, now = honest.iter_slices(BATCH), now_ms()
     took = sum(seconds(db, take_events, kept_columns(batch, pl.lit(now))) for batch in batches)
     print(f"Posts stored a second: {len(honest) / took:,.0f}")
-    source, took = alerts(count, [event["text"][:300] for event in honest[:1000]]), 0.0
+    source, took = alerts(count, honest["text"].drop_nulls().str.head(300)[:1000].to_list()), 0.0
     for done in range(0, count, BATCH):
         seen = now - 29 * DAY_MS * (count - done) // count
         took += seconds(db, file_all, list(map(encode, islice(source, BATCH))), seen)
@@ -116,7 +115,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "console.db")
         db = open_for_writing(path)
-        fill(db, count)
+        fill(db, frame(organic(50_000)), count)
         cases, judged = scalar(db, "SELECT count(*) FROM cases"), scalar(db, "SELECT count(*) FROM labels")
         print(f"{count:,} alerts, {cases:,} cases, {judged:,} verdicts: {path.stat().st_size / 1e6:,.0f} MB")
         asyncio.run(time_pages(db, path))

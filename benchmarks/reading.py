@@ -4,13 +4,13 @@ import gzip
 import json
 import multiprocessing
 import random
-import re
 import tempfile
 import time
 from pathlib import Path
 
 import polars as pl
 
+from benchmarks.doors_calls import peak_megabytes
 from benchmarks.inputs import corpora_option, workloads
 from detector.events.decode import Decoder
 from detector.events.files import read_events
@@ -21,6 +21,13 @@ from tests.events.registry_server import RegistryServer
 
 ROWS = 40_000
 FIELDS = ("type", "id", "ts", "author", "text")
+WRITERS = {
+    "jsonl": pl.DataFrame.write_ndjson,
+    "gzip": lambda table, path: path.write_bytes(gzip.compress(table.write_ndjson().encode(), 1)),
+    "array": pl.DataFrame.write_json,
+    "csv": pl.DataFrame.write_csv,
+    "parquet": pl.DataFrame.write_parquet,
+}
 
 
 def refuse(reject):
@@ -42,15 +49,8 @@ def report(name, read):
 
 def files(events, folder):
     table = pl.DataFrame(events)
-    writers = {
-        "JSON Lines": table.write_ndjson,
-        "JSON Lines, gzip": lambda path: path.write_bytes(gzip.compress(table.write_ndjson().encode())),
-        "JSON array": table.write_json,
-        "CSV": table.write_csv,
-        "Parquet": table.write_parquet,
-    }
-    for name, write in writers.items():
-        write(folder / "events")
+    for name, write in WRITERS.items():
+        write(table, folder / "events")
         report(f"File: {name}", lambda: count_file(folder / "events"))
 
 
@@ -90,7 +90,7 @@ def topics(events):
 def peak_of_sort(path):
     start = time.process_time()
     count = count_file(path)
-    peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) >> 10
+    peak = peak_megabytes()
     cost = (time.process_time() - start) / count * 1e6
     print(f"Sorting {count:,} events ({path.stat().st_size >> 20} MB): {cost:.1f} µs each, peak {peak} MB")
 
