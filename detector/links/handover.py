@@ -6,8 +6,8 @@ from detector.arrays.kernels import Record, kernel, signed
 from detector.links.counts import pack
 from detector.links.population import measure, set_query, similarity
 from detector.links.records import Style
-from detector.links.search import load, profile_slot
-from detector.links.writing import MOST_COUNTED, count_pending, drop_pending, forget_counts
+from detector.links.search import forget_profile, load, profile_slot
+from detector.links.writing import MOST_COUNTED, count_pending, drop_pending
 from detector.state.table import peek
 
 _LEAST_PAST = 2400
@@ -42,7 +42,7 @@ def check_hand(style: Style, slot: int, row: Record) -> None:
         profile.breaks += 1
         drop_pending(style.heap, scratch, account)
         if profile.breaks == _RESTART_AFTER:  # the new hand gets a profile of its own
-            forget_counts(style.heap, account)
+            forget_profile(style, slot)
     else:
         profile.checks, profile.breaks = profile.checks + 1, 0
         profile.usual += (alike - profile.usual) / min(profile.checks, 12)

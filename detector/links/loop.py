@@ -23,16 +23,17 @@ from detector.links.records import (
     Keyed,
     Social,
     Style,
+    discard,
     enter,
     minute_of,
     nominate,
 )
 from detector.links.review import MOST_EARLY_SEARCHES, review
-from detector.links.search import LEAST_POPULATION, account_slot, profile_slot, search
+from detector.links.search import LEAST_POPULATION, account_slot, forget_profile, profile_slot, search
 from detector.links.shortlist import HABITS
 from detector.links.writing import add_post, digest, is_overdue, remove_post, write_label
 from detector.state.rows import ACCOUNT, COMMENT, LABEL, UNDATED, VOTE
-from detector.state.table import clear, peek, remove, touch
+from detector.state.table import clear, peek, touch
 
 DONE, NEEDS_ROOM, RING, VERDICT = range(4)
 USES_STYLE, OWN_TEXT, UPVOTE, BANNED, REINSTATED = (1 << bit for bit in range(5))
@@ -50,6 +51,8 @@ ROOM = {
 }
 """The most entries that one row adds to each table."""
 PAGE_ROOM = 2048
+_MOST_FOR_RECORDS = 0.85
+"""More than they ever take of the cap, unless it was lowered at a restart."""
 _FIRST_SEARCH, _FIRST_SEARCH_OF_ONE_POST = 800, 2400
 _REVIEWED_NEIGHBOURS = 3
 _ENTRIES = 1  # among a table's counters
@@ -74,15 +77,33 @@ def _cell(column: Ragged, at: int) -> Array:
 
 
 @kernel
+def _bytes_in(table: Keyed) -> int:
+    return signed(table.index.counters[_ENTRIES] * (table.index.nodes.itemsize + table.records.itemsize))
+
+
+@kernel
+def _keep_within_cap(style: Style) -> None:
+    """The accounts that have been quiet longest leave. A table never shrinks, so its greatest size counts."""
+    accounts, counters = style.accounts, style.heap.counters
+    records = (_bytes_in(accounts) + _bytes_in(style.profiles)) // pages.PAGE_BYTES
+    counters[pages.RECORDS] = max(counters[pages.RECORDS], records)
+    room = (
+        counters[pages.CAP]
+        - min(counters[pages.RECORDS], counters[pages.CAP] * _MOST_FOR_RECORDS)
+        - PAGE_ROOM
+    )
+    while counters[pages.TAKEN] > room and accounts.index.nodes[0].newer:
+        oldest, taken = signed(accounts.index.nodes[0].newer), counters[pages.TAKEN]
+        pages.release(style.heap, accounts.records[oldest].notes)
+        forget_profile(style, oldest)
+        discard(accounts, oldest)
+        counters[pages.EVICTED] += taken - counters[pages.TAKEN]
+
+
+@kernel
 def _open_account(style: Style, site: Record, row: Record, site_name: Array, author: Array) -> int:
     accounts, heap = style.accounts, style.heap
-    while heap.counters[pages.TAKEN] + PAGE_ROOM > heap.counters[pages.CAP] and accounts.index.nodes[0].newer:
-        oldest = signed(accounts.index.nodes[0].newer)
-        pages.release(heap, accounts.records[oldest].notes)
-        pages.release(heap, accounts.records[oldest].counts)
-        remove(accounts.index, oldest)
-        clear(accounts.records, oldest)
-        heap.counters[pages.EVICTED] += 1
+    _keep_within_cap(style)
     slot, fresh = touch(accounts.index, row.author, row, True)
     account = accounts.records[slot]
     if fresh:

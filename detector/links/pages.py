@@ -6,15 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from detector.arrays.kernels import Array, kernel, prefetch, signed
-from detector.state.log import Log
-from detector.state.store import Dump, Store, Usage, as_bytes
+from detector.state.store import Dump, Store, Usage, as_bytes, grown
 
 ITEMS = 32
+_GROWTH = 16
 PAGE_BYTES = 2 * ITEMS + 4
 CHAIN = ("i4", (2,))
 """A field that holds a list: its last page, which points on to the first, and its length."""
 LAST, LENGTH = range(2)
-USED, FREE, TAKEN, CAP, EVICTED = range(5)
+USED, FREE, TAKEN, RECORDS, CAP, EVICTED = range(6)
+"""The counters, in pages. `RECORDS` is the most room that the owner's own records have taken."""
 
 
 class Heap(NamedTuple):
@@ -90,25 +91,36 @@ def release_all(heap: Heap, chains: Array) -> None:
 
 
 class Pages(Store):
-    """The owner of the lists keeps `TAKEN` under `CAP`, and releases a list before it forgets it."""
+    """The owner keeps `TAKEN + RECORDS` under `CAP`, and releases a list before it forgets it."""
 
     def __init__(self, megabytes: int) -> None:
-        self._counters = np.array([1, 0, 0, min((megabytes << 20) // PAGE_BYTES, 2**31 - 2**20), 0], np.int64)
-        self._items, self._following = Log(np.dtype(np.uint16)), Log(np.dtype(np.int32))
+        cap = min((megabytes << 20) // PAGE_BYTES, 2**31 - 2**20)
+        self._heap = Heap(np.zeros(0, np.uint16), np.zeros(0, np.int32), np.array([1, 0, 0, 0, cap, 0]))
 
     def heap(self, new_pages: int = 0) -> Heap:
-        end = int(self._counters[USED]) + new_pages
-        return Heap(self._items.view(0, end * ITEMS), self._following.view(0, end), self._counters)
+        items, following, counters = self._heap
+        if (end := int(counters[USED]) + new_pages) > len(following):
+            # Memory costs nothing until it is written, but a copy holds it twice. So the last copy is small.
+            size = max(int(counters[CAP]), end) + 2 * new_pages
+            while size // _GROWTH > end:
+                size //= _GROWTH
+            self._heap = Heap(grown(items, size * ITEMS), grown(following, size), counters)
+        return self._heap
 
     def dump(self) -> Dump:
         items, following, counters = self.heap()
-        return {"items": as_bytes(items), "following": as_bytes(following), "counters": counters[:CAP].copy()}
+        return {
+            "items": as_bytes(items[: counters[USED] * ITEMS]),
+            "following": as_bytes(following[: counters[USED]]),
+            "counters": counters[:CAP].copy(),
+        }
 
     def load(self, dump: Dump) -> None:
-        self._counters[:CAP] = dump["counters"]
-        self._items.replace(0, dump["items"])
-        self._following.replace(0, dump["following"])
+        counters = self._heap.counters
+        counters[:CAP] = dump["counters"]
+        self._heap = Heap(dump["items"].view(np.uint16), dump["following"].view(np.int32), counters)
+        self.heap(1)  # a copy of its own
 
     def usage(self) -> Iterator[Usage]:
-        used, _, taken, cap, evicted = self._counters.tolist()
-        yield Usage("", taken, cap, used * PAGE_BYTES, evicted)
+        used, _, taken, records, cap, evicted = self._heap.counters.tolist()
+        yield Usage("", taken + records, cap, used * PAGE_BYTES, evicted)

@@ -11,7 +11,7 @@ from detector.links.features import FEATURES, LONGEST_TEXT, MOST_PER_BYTE
 from detector.links.pages import CHAIN, Heap
 from detector.links.population import MEASURES, QUERY
 from detector.state.rows import MINUTE, UNDATED
-from detector.state.table import Index, clear, touch
+from detector.state.table import Index, clear, remove, touch
 
 NO_MINUTE = -(2**31)
 MARKS, NAME_LETTERS, TIED, NEIGHBOURS, LISTED, RING_SIZE = 10, 16, 4, 10, 31, 64
@@ -44,6 +44,7 @@ ACCOUNT = np.dtype(
         ("banned", "i4"),
         ("number", "u4"),  # in its site's order of appearance
         ("serial", "u4"),  # of its profile, once it has been searched for
+        ("profile", "u4"),  # that profile's slot
         ("posts", "u4"),
         ("last_line", "u4"),
         ("upvotes", "u2"),
@@ -157,6 +158,12 @@ def enter(table: Keyed, key: Record, row: Record, owner: Record) -> int:
         clear(table.records, slot)
         table.index.nodes[slot].owner = owner
     return slot
+
+
+@kernel
+def discard(table: Keyed, slot: int) -> None:
+    remove(table.index, slot)
+    clear(table.records, slot)
 
 
 @kernel

@@ -6,9 +6,9 @@ from detector.arrays.hashing import combine
 from detector.arrays.kernels import Array, Record, kernel, signed
 from detector.links.pages import read
 from detector.links.population import TYPICALITY, add_sample, freeze, measure, set_query, similarity
-from detector.links.records import Style, enter, key_at
+from detector.links.records import Style, discard, enter, key_at
 from detector.links.shortlist import SHORTLIST, list_and_look_up, rank
-from detector.links.writing import digest
+from detector.links.writing import digest, forget_counts
 from detector.state.table import peek
 
 LEAST_FEATURES = 180
@@ -31,6 +31,14 @@ def account_slot(style: Style, serial: int, row: Record) -> tuple[int, int]:
     profile = profile_slot(style, serial, row)
     slot = peek(style.accounts.index, style.profiles.records[profile].author, row) if profile else 0
     return slot if style.accounts.records[slot].serial == serial else 0, profile
+
+
+@kernel
+def forget_profile(style: Style, slot: int) -> None:
+    account = style.accounts.records[slot]
+    if account.serial and style.profiles.records[account.profile].author == key_at(style.accounts, slot):
+        discard(style.profiles, signed(account.profile))
+    forget_counts(style.heap, account)
 
 
 @kernel
@@ -104,9 +112,8 @@ def search(style: Style, site: Record, slot: int, row: Record) -> None:
     if not profile_slot(style, signed(account.serial), row):
         site.profiles += 1
         account.serial = site.profiles
-    style.profiles.records[
-        enter(style.profiles, combine(row.site_key, account.serial), row, author)
-    ].author = author
+    account.profile = enter(style.profiles, combine(row.site_key, account.serial), row, author)
+    style.profiles.records[account.profile].author = author
     population = style.populations.records[enter(style.populations, row.site_key, row, np.uint64(0))]
     if _sample(population, site, scratch.own[: read(style.heap, account.counts, scratch.own)]):
         for waiting in range(max(site.profiles - LEAST_POPULATION, 0) + 1, site.profiles + 1):

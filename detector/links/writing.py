@@ -129,5 +129,5 @@ def digest(heap: Heap, scratch: Record, counter: Record, account: Record) -> Non
 @kernel
 def forget_counts(heap: Heap, account: Record) -> None:
     release(heap, account.counts)
-    account.counted = account.searched = account.serial = 0
+    account.counted = account.searched = account.serial = account.profile = 0
     account.is_full = False

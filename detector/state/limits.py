@@ -24,9 +24,10 @@ class Limits(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """How long an account, target, article, term or erasure stays after its last use."""
     window_keys: Cap = 250_000
     """Keys in each sliding count."""
-    link_keys: Cap = 1_000_000
+    link_keys: Cap = 600_000
     """Keys in each index of what accounts have in common."""
-    profile_megabytes: Cap = 1024
+    profile_megabytes: Cap = 310
+    """What linking keeps of each account: its style and its latest activity."""
     style_sites: Cap = 500
     """Sites whose usual writing style is known, at about a megabyte each."""
     cases: Cap = 100_000

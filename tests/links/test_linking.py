@@ -7,7 +7,7 @@ from safetensors.numpy import load, save
 
 from detector.arrays.hashing import keys_of
 from detector.engine import Engine
-from detector.links.pages import ITEMS, PAGE_BYTES
+from detector.links.pages import ITEMS, PAGE_BYTES, TAKEN
 from detector.links.records import ACCOUNT, PROFILE
 from detector.rules.load import load_rules
 from detector.state.limits import Limits
@@ -240,7 +240,7 @@ def test_a_change_of_hand_is_noticed():
 
 def test_a_profile_stays_under_8_kb_and_a_short_post_under_500_bytes():
     def size(site):
-        return next(site.links.stores.pages.usage()).entries * PAGE_BYTES + ACCOUNT.itemsize + 40
+        return site.links.stores.pages.heap().counters[TAKEN] * PAGE_BYTES + ACCOUNT.itemsize + 40
 
     assert (
         size(Site([event(0, "someone-1234", text="Lovely room, friendly staff, and close to the station.")]))
@@ -255,10 +255,18 @@ def test_a_profile_stays_under_8_kb_and_a_short_post_under_500_bytes():
 
 
 def test_the_oldest_accounts_leave_at_the_memory_cap():
-    site = Site(crowd(700, count=4), engine=Engine(limits=Limits(profile_megabytes=1)))
-    usage, accounts = next(site.links.stores.pages.usage()), site.links.stores.accounts.records
-    assert usage.evicted and usage.entries <= usage.cap
-    assert usage.entries == sum((-(-accounts[chain][:, 1] // ITEMS)).sum() for chain in ("notes", "counts"))
+    site = Site([], engine=Engine(limits=Limits(profile_megabytes=1)))
+    for first in range(0, 700, 100):
+        site.add(*(posts_by(f"u{number}", count=5, start=first) for number in range(first, first + 100)))
+    stores = site.links.stores
+    assert sum(next(part.usage()).bytes for part in (stores.pages, stores.accounts, stores.profiles)) < 2**20
+    assert next(stores.pages.usage()).evicted
+    kept = set(site.links.likeliest()["account"])
+    assert "u699" in kept and "u0" not in kept
+    accounts = stores.accounts.records
+    assert len(stores.profiles) == np.count_nonzero(accounts["serial"]) > 0
+    pages = sum((-(-accounts[chain][:, 1] // ITEMS)).sum() for chain in ("notes", "counts"))
+    assert stores.pages.heap().counters[TAKEN] == pages
 
 
 def test_rings_and_searches_do_not_depend_on_batches_or_restarts():
