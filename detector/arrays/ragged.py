@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from detector.arrays.kernels import Array
+from detector.arrays.kernels import Array, inline_kernel
 
 
 class Ragged(NamedTuple):
@@ -14,6 +14,11 @@ class Ragged(NamedTuple):
 
     values: Array
     offsets: Array
+
+
+@inline_kernel
+def cell(rows: Ragged, at: int) -> Array:
+    return rows.values[rows.offsets[at] : rows.offsets[at + 1]]
 
 
 def from_column(column: pl.Series) -> Ragged:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from detector.arrays.kernels import Array, kernel
-from detector.arrays.ragged import Ragged, from_column, to_column
+from detector.arrays.ragged import Ragged, cell, from_column, to_column
 
 _DOT, _SLASH, _COLON, _AT = b"./:@"
 _LONGEST = 253
@@ -50,7 +50,7 @@ def _follows_scheme(text: Array, start: int) -> bool:
 def _scan(texts: Ragged, rows: Array, is_link: Array, names: Ragged) -> int:
     count = 0
     for row in range(len(texts.offsets) - 1):
-        text, end = texts.values[texts.offsets[row] : texts.offsets[row + 1]], 0
+        text, end = cell(texts, row), 0
         for dot in range(1, len(text) - 1):
             if text[np.uint64(dot)] != _DOT or dot < end or not _IN_LABEL[text[dot + 1]]:
                 continue

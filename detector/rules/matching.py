@@ -7,7 +7,7 @@ import polars as pl
 
 from detector.arrays.hashing import mix
 from detector.arrays.kernels import Array, Record, kernel, prefetch
-from detector.arrays.ragged import Ragged, from_column
+from detector.arrays.ragged import Ragged, cell, from_column
 
 NO_ENTRY = -1
 LONGEST_PHRASE = 32
@@ -64,7 +64,7 @@ def _span(index: KeyIndex, key: Record) -> tuple[int, int]:
 def _split(texts: Ragged, words: Ragged) -> None:
     count, word = 0, np.uint64(0)
     for row in range(len(texts.offsets) - 1):
-        text, at, in_word = texts.values[texts.offsets[row] : texts.offsets[row + 1]], 0, False
+        text, at, in_word = cell(texts, row), 0, False
         while at < len(text):
             lead = text[np.uint64(at)]
             if _IS_PLAIN[lead]:  # the usual case, without branches: a space writes to the next free place
@@ -127,7 +127,7 @@ def phrase_index(phrases: Ragged) -> KeyIndex:
 @kernel
 def find_phrases(index: KeyIndex, until: Array, words: Ragged, times: Array, found: Array) -> None:
     for row in range(len(found)):
-        row_words = words.values[words.offsets[row] : words.offsets[row + 1]]
+        row_words = cell(words, row)
         for first in range(len(row_words)):
             key = np.uint64(0)
             for at in range(first, len(row_words)):
@@ -148,7 +148,7 @@ def find_phrases(index: KeyIndex, until: Array, words: Ragged, times: Array, fou
 def _shingle(texts: Ragged, limit: int, shingles: Ragged) -> None:
     count = np.uint64(0)
     for row in range(len(texts.offsets) - 1):
-        window, text = np.uint64(0), texts.values[texts.offsets[row] : texts.offsets[row + 1]]
+        window, text = np.uint64(0), cell(texts, row)
         for at in range(len(text)):
             window = window >> np.uint64(8) | np.uint64(text[at]) << np.uint64(8 * SHINGLE - 8)
             shingles.values[count] = key = window * _PRIME
@@ -208,7 +208,7 @@ def find_texts(
 ) -> None:
     for row in range(len(found)):
         stamp, best = stamp + 1, 0.0
-        keys = shingles.values[shingles.offsets[row] : shingles.offsets[row + 1]]
+        keys = cell(shingles, row)
         for key in keys:
             prefetch(index.present, np.int64(key >> index.shift))
         for key in keys:

@@ -4,20 +4,23 @@ It also takes what a comment quotes out of its stored skeleton, so it runs befor
 Low similarity is common in honest comments, and is never evidence on its own.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from detector.arrays.kernels import Array, Record, kernel
-from detector.arrays.ragged import Ragged, from_column
+from detector.arrays.ragged import Ragged, cell, from_column
 from detector.catalog import Signal
 from detector.signals.batch import Batch
 from detector.signals.family import Family
+from detector.signals.latest import Latest, LatestColumn
 from detector.signals.meanings import cosine
 from detector.signals.minhash import signing_scratch
 from detector.signals.quotations import FILTER_BYTES, fill_filter, remove_quoted
 from detector.signals.terms import UNIT, TermWeights, Vectors, add_to_bag, cosine_with_bag
 from detector.state.admission import LONGEST_SKELETON
 from detector.state.limits import Limits
-from detector.state.posts import SKELETON, PostColumn, Posts, PostView, content, shorten_skeleton
+from detector.state.posts import SKELETON, Posts, PostView, content, shorten_skeleton
 from detector.state.rows import ARTICLE, COMMENT, DAY, HOUR, UNDATED
 from detector.state.table import Found, Table, claim
 from detector.text.embedding import DIMENSIONS
@@ -64,40 +67,45 @@ SIGNALS = (
     Signal(
         "thread_parent_similarity",
         "number",
-        "How close the comment is to the one that it answers, 0 to 1. Null if that one is unknown.",
+        "How close the comment is to the one that it answers, 0 to 1. Null unless that one is among the "
+        "latest posts (125,000 by default).",
         "its similarity to the comment that it answers is {value:.2f}",
     ),
 )
 _CLEAR_SENTIMENT, _CITING = 0.3, 0.15
 _SOFTNESS = 0.03
-_THREAD = np.dtype(
+_ARTICLE = np.dtype(
     [
         ("published", "i8"),
-        ("article_squares", "f8"),
-        ("comments_squares", "f8"),
-        ("has_article", "i4"),
+        ("exists", "i4"),
         ("sentiment", "f4"),
         ("meaning", "i1", (DIMENSIONS,)),
-        ("article", "u4", (512,)),
-        ("comments", "u4", (256,)),
+        ("terms", "u4", (512,)),
         ("shingles", "u1", (FILTER_BYTES,)),
     ]
 )
+_THREAD = np.dtype([("squares", "f8"), ("terms", "u4", (256,))])
 _COMMENT = np.dtype([("terms", "u4", (20,))])
 
 
+class _Texts(NamedTuple):
+    skeletons: Ragged
+    vectors: Vectors
+    meanings: Array
+    sentiments: Array
+
+
 @kernel
-def _read_article(
-    thread: Record, row: Record, skeleton: Array, vectors: Vectors, at: int, hashes: Array
-) -> None:
-    if not (row.edited and thread.has_article):
-        thread.published = row.time
-    thread.has_article, thread.article_squares = row.weight > 0, 0
-    thread.article[:] = 0
-    fill_filter(thread.shingles, skeleton[: LONGEST_SKELETON if row.weight > 0 else 0], hashes)
-    if row.weight > 0:
-        add_to_bag(thread.article, vectors, at)
-        thread.article_squares = UNIT**2  # with the light terms that found no room
+def _read_article(article: Record, row: Record, texts: _Texts, at: int, hashes: Array) -> None:
+    if not (row.edited and article.exists):
+        article.published = row.time
+    article.exists, article.sentiment = row.weight > 0, texts.sentiments[at] if row.weight > 0 else 0
+    article.terms[:] = 0
+    fill_filter(article.shingles, cell(texts.skeletons, at)[: LONGEST_SKELETON * article.exists], hashes)
+    for dimension in range(DIMENSIONS):
+        article.meaning[dimension] = texts.meanings[at, dimension]
+    if article.exists:
+        add_to_bag(article.terms, texts.vectors, at)
 
 
 @kernel
@@ -118,49 +126,51 @@ def _unquote(posts: PostView, number: int, bits: Array, hashes: Array) -> float:
 
 
 @kernel
+def _compare_with_article(article: Record, row: Record, texts: _Texts, at: int, out: Record) -> None:
+    # The article's length counts the light terms that found no room in its bag.
+    in_terms, sentiment = cosine_with_bag(article.terms, UNIT**2.0, texts.vectors, at), texts.sentiments[at]
+    out.article_similarity = _blend(in_terms, cosine(texts.meanings[at], article.meaning))
+    out.article_sentiment_gap = sentiment - article.sentiment
+    if not np.isnan(out.article_sentiment_gap + out.article_similarity):
+        is_clear = min(abs(sentiment), abs(article.sentiment)) >= _CLEAR_SENTIMENT
+        cites = in_terms >= _CITING or out.article_quoted > 0
+        out.article_contrary = cites and is_clear and sentiment * article.sentiment < 0
+    if row.time != UNDATED and article.published != UNDATED:
+        out.article_age_hours = (row.time - article.published) / HOUR
+
+
+@kernel
 def _observe(
+    articles: Found,
     threads: Found,
     posts: PostView,
-    comments: Array,
+    comments: Latest,
     rows: Array,
-    skeletons: Ragged,
-    vectors: Vectors,
-    meanings: Array,
-    sentiments: Array,
+    texts: _Texts,
     hashes: Array,
     parent_bits: Array,
     signals: Array,
 ) -> None:
+    vectors = texts.vectors
     for at in range(len(rows)):
-        row, thread, out = rows[at], claim(threads, at), signals[at]
-        if row.type == ARTICLE and threads.slots[at]:
-            skeleton = skeletons.values[skeletons.offsets[at] : skeletons.offsets[at + 1]]
-            _read_article(thread, row, skeleton, vectors, at, hashes)
-            thread.sentiment = sentiments[at] if row.weight > 0 else 0
-            for dimension in range(DIMENSIONS):
-                thread.meaning[dimension] = meanings[at, dimension]
+        row, article, thread, out = rows[at], claim(articles, at), claim(threads, at), signals[at]
+        if row.type == ARTICLE and articles.slots[at]:
+            _read_article(article, row, texts, at, hashes)
         if row.type != COMMENT or row.weight <= 0:
             continue
-        add_to_bag(comments[row.post - posts.base].terms, vectors, at)
-        if thread.has_article:
-            in_terms = cosine_with_bag(thread.article, thread.article_squares, vectors, at)
-            out.article_similarity = _blend(in_terms, cosine(meanings[at], thread.meaning))
-            out.article_quoted = _unquote(posts, row.post, thread.shingles, hashes)
-            out.article_sentiment_gap = sentiments[at] - thread.sentiment
-            if not np.isnan(out.article_sentiment_gap + out.article_similarity):
-                is_clear = min(abs(sentiments[at]), abs(thread.sentiment)) >= _CLEAR_SENTIMENT
-                cites = in_terms >= _CITING or out.article_quoted > 0
-                out.article_contrary = cites and is_clear and sentiments[at] * thread.sentiment < 0
-            if row.time != UNDATED and thread.published != UNDATED:
-                out.article_age_hours = (row.time - thread.published) / HOUR
+        add_to_bag(comments.records[row.post - comments.base].terms, vectors, at)
+        if article.exists:
+            out.article_quoted = _unquote(posts, row.post, article.shingles, hashes)
+            _compare_with_article(article, row, texts, at, out)
         if threads.slots[at] and not row.edited:
-            out.thread_similarity = cosine_with_bag(thread.comments, thread.comments_squares, vectors, at)
-            thread.comments_squares += add_to_bag(thread.comments, vectors, at)
+            out.thread_similarity = cosine_with_bag(thread.terms, thread.squares, vectors, at)
+            thread.squares += add_to_bag(thread.terms, vectors, at)
         if row.ref:
-            parent, squares = comments[row.ref - posts.base].terms, 0.0
-            for cell in parent:
-                squares += float(cell & 0xFFFF) ** 2
-            out.thread_parent_similarity = cosine_with_bag(parent, squares, vectors, at)
+            if row.ref >= row.post - comments.reach:
+                parent, squares = comments.records[row.ref - comments.base].terms, 0.0
+                for term in parent:
+                    squares += float(term & 0xFFFF) ** 2
+                out.thread_parent_similarity = cosine_with_bag(parent, squares, vectors, at)
             fill_filter(parent_bits, content(posts, row.ref, SKELETON), hashes)
             _unquote(posts, row.post, parent_bits, hashes)
 
@@ -170,8 +180,9 @@ class Articles(Family):
 
     def __init__(self, limits: Limits, posts: Posts) -> None:
         self.terms = TermWeights(limits)
+        self.articles = Table(_ARTICLE, limits.articles, limits.idle_days * DAY)
         self.threads = Table(_THREAD, limits.articles, limits.idle_days * DAY)
-        self.comments = PostColumn(posts, _COMMENT, private=["terms"])
+        self.comments = LatestColumn(posts, _COMMENT, limits.latest_posts, private=["terms"])
         self._scratch = signing_scratch(), np.zeros(FILTER_BYTES, np.uint8)
 
     def observe(self, batch: Batch) -> None:
@@ -183,19 +194,13 @@ class Articles(Family):
         wanted = ((keys != 0) | (is_comment & (rows["ref"] != 0))) & (rows["weight"] > 0)
         if not (keys.any() or wanted.any()):
             return
-        threads = self.threads.find(keys, rows, owners=rows["author"] * is_article)
-        comments, skeletons = self.comments.view(batch.posts.base), from_column(batch.frame["skeleton"])
-        vectors = self.terms.learn(batch, wanted)
-        meanings, sentiments = batch.shared["meanings"], batch.column("text_sentiment")
-        _observe(
-            threads,
-            batch.posts,
-            comments,
-            rows,
-            skeletons,
-            vectors,
-            meanings,
-            sentiments,
-            *self._scratch,
-            out,
+        articles = self.articles.find(keys, rows, is_article & wanted, rows["author"] * is_article)
+        threads = self.threads.find(keys * is_comment, rows)
+        texts = _Texts(
+            from_column(batch.frame["skeleton"]),
+            self.terms.learn(batch, wanted),
+            batch.shared["meanings"],
+            batch.column("text_sentiment"),
         )
+        with self.comments.during(batch) as comments:
+            _observe(articles, threads, batch.posts, comments, rows, texts, *self._scratch, out)

@@ -20,11 +20,12 @@ _NUMBER_BITS = np.uint64(28)
 _NUMBER_MASK = np.uint64((1 << 28) - 1)
 _OVERFLOW = 1024
 """Spare slots after the last home slot. The very last stays empty and ends every scan."""
+_USUAL_LOAD, _HIGHEST_LOAD = 0.75, 0.85
 
 
 @kernel
-def _home(table: Array, entry: Record) -> Record:
-    return ((entry >> np.uint64(32)) * np.uint64(len(table) - _OVERFLOW)) >> np.uint64(32)
+def _home(slots: int, entry: Record) -> Record:
+    return ((entry >> np.uint64(32)) * np.uint64(slots)) >> np.uint64(32)
 
 
 @kernel
@@ -36,7 +37,7 @@ def _number(entry: Record, head: int) -> int:
 def file_under(table: Array, key: Record) -> Record:
     """The hash that `exchange` takes for a key. Its slot starts loading."""
     hashed = (mix(key) & ~_NUMBER_MASK) | (np.uint64(1) << _NUMBER_BITS)
-    prefetch(table, _home(table, hashed))
+    prefetch(table, _home(len(table) - _OVERFLOW, hashed))
     return hashed
 
 
@@ -55,7 +56,7 @@ def exchange(table: Array, hashes: Array, number: int, earlier: Array) -> int:
     """File post `number` under its bands. Returns how many of them had a post, with those in `earlier`."""
     count, one = 0, np.uint64(1)
     for band in hashes:
-        slot, entry = _home(table, band), band | (np.uint64(number) & _NUMBER_MASK)
+        slot, entry = _home(len(table) - _OVERFLOW, band), band | (np.uint64(number) & _NUMBER_MASK)
         while table[slot] - one < band - one:  # an empty slot wraps around to the largest value
             slot += one
         if table[slot] & ~_NUMBER_MASK == band:
@@ -69,24 +70,20 @@ def exchange(table: Array, hashes: Array, number: int, earlier: Array) -> int:
 
 
 @kernel
-def _keep(entries: Array, wanted: Array, head: int, kept: Array) -> int:
-    """Pack the entries of wanted posts at the front of `kept`. `wanted` is indexed by `head - number`."""
-    count, one = np.uint64(0), np.uint64(1)
-    for entry in entries:
-        age = (np.uint64(head) - entry) & _NUMBER_MASK
-        kept[count] = entry
-        count += np.uint64((entry != 0) & wanted[min(age, np.uint64(len(wanted) - 1))]) & one
-    return signed(count)
-
-
-@kernel
-def _spread(entries: Array, table: Array) -> None:
-    slot = np.uint64(0)
-    for entry in entries:
-        slot = max(slot, _home(table, entry))
-        if slot < len(table) - 1:
-            table[slot] = entry
-            slot += np.uint64(1)
+def _move(entries: Array, wanted: Array, head: int, table: Array, slots: int, in_place: bool) -> int:
+    """Lay out the entries of wanted posts over `slots` homes. `wanted` is indexed by `head - number`."""
+    count, free, last = 0, np.uint64(0), np.uint64(len(table) - 1)
+    for at in range(len(entries)):
+        entry = entries[at]
+        if in_place:
+            entries[at] = 0
+        age = min((np.uint64(head) - entry) & _NUMBER_MASK, np.uint64(len(wanted) - 1))
+        # All ones or all zeros, since a branch here would be mispredicted at every fourth slot.
+        keep = np.uint64(-signed((entry != 0) & wanted[age] & (free < last)))
+        slot = max(free, _home(slots, entry & keep))
+        table[slot] = entry & keep
+        free, count = slot - keep, count - signed(keep)
+    return count
 
 
 class Bands(Store):
@@ -97,28 +94,37 @@ class Bands(Store):
         self.count = 0
         self._cleaned_at = 0
 
-    def reserve(self, new_posts: int, view: PostView) -> None:
+    def reserve(self, new_entries: int, view: PostView) -> None:
+        slots = len(self.table) - _OVERFLOW
         # Cleaning in time keeps 28 bits of a post's number unambiguous.
         stale = self._posts.head - self._cleaned_at > 1 << 27
-        if stale or self.count + new_posts * BANDS > 0.8 * (len(self.table) - _OVERFLOW):
-            self._rebuild(self._live(view, self.table), new_posts)
+        if stale or self.count + new_entries > _HIGHEST_LOAD * slots:
+            self._lay_out(self.table, view, self.table)
+            if not slots / 2 < (fitting := self._fitting_slots(new_entries, view)) < 1.05 * slots:
+                self._lay_out(self.table, view, np.zeros(fitting + _OVERFLOW, np.uint64))
 
-    def _live(self, view: PostView, into: Array) -> Array:
-        by_age = np.concatenate([[False], self._wanted(view)[::-1], [False]])
-        return into[: _keep(self.table, by_age, self._posts.head, into)]
+    def _fitting_slots(self, new_entries: int, view: PostView) -> int:
+        """Room to grow threefold, but no more than the cap of posts will need at the present rate."""
+        growth = min(max(self._cap / max(self._posts.head - view.base, 1), 1), 3)
+        return int((self.count * growth + new_entries) / _USUAL_LOAD) + 1
 
-    def _rebuild(self, entries: Array, new_posts: int) -> None:
-        needed = len(entries) + new_posts * BANDS
-        slots = max(min(3 * needed, int(self._cap * BANDS / 0.75)), int(needed / 0.7))
-        self.table = np.zeros(slots + _OVERFLOW + 1, np.uint64)
-        _spread(entries, self.table)
-        self.count, self._cleaned_at = len(entries), self._posts.head
+    def _by_age(self, view: PostView) -> Array:
+        return np.concatenate([[False], self._wanted(view)[::-1], [False]])
+
+    def _lay_out(self, entries: Array, view: PostView, table: Array) -> None:
+        head, slots = self._posts.head, len(table) - _OVERFLOW
+        self.count = _move(entries, self._by_age(view), head, table, slots, entries is table)
+        self.table, self._cleaned_at = table, head
 
     def dump(self) -> Dump:
-        return {"entries": self._live(self._posts.view(), np.empty(self.count + 1, np.uint64))}
+        packed = np.empty(self.count + 1, np.uint64)
+        count = _move(self.table, self._by_age(self._posts.view()), self._posts.head, packed, 0, False)
+        return {"entries": packed[:count]}
 
     def load(self, dump: Dump) -> None:
-        self._rebuild(dump["entries"], 0)
+        view, self.count = self._posts.view(), len(dump["entries"])
+        self._lay_out(dump["entries"], view, np.zeros(self._fitting_slots(0, view) + _OVERFLOW, np.uint64))
 
     def usage(self) -> Iterator[Usage]:
-        yield Usage("", self.count, int(0.8 * self._cap * BANDS / 0.7), self.table.nbytes, 0)
+        most = int(self._cap * BANDS * _HIGHEST_LOAD / _USUAL_LOAD)
+        yield Usage("", self.count, most, self.table.nbytes, 0)

@@ -100,5 +100,7 @@ class Conduct(Family):
         balances[~batch.is_post] = np.nan
         if is_vote.any():
             balances[is_vote] = batch.column("value")[is_vote]
-        _count_votes(self.votes.view(batch.posts.base), batch.posts.base, batch.rows, batch.is_post, balances)
+        if not np.isnan(balances).all():
+            base = batch.posts.base
+            _count_votes(self.votes.view(base), base, batch.rows, batch.is_post, balances)
         return balances

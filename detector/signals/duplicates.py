@@ -321,7 +321,7 @@ class Duplicates(Family):
         posts, rows = batch.posts, batch.rows
         members, out = self.members.view(posts.base), batch.declare(SIGNALS)
         cases, absorbed = np.zeros((2, len(batch)), np.uint64)
-        self.bands.reserve(int(batch.is_post.sum()), posts)
+        self.bands.reserve(BANDS * int(batch.is_post.sum()), posts)
         signatures = batch.frame["signature"].to_numpy(writable=True)
         lengths = batch.frame["skeleton"].bin.size().to_numpy().astype(np.int64)
         self.bands.count += _observe(

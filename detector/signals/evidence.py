@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from detector.arrays.kernels import Array
 
 MOST_RELATED = 500
@@ -27,3 +29,8 @@ class Evidence(NamedTuple):
     """`related(row, after)`: the accused posts numbered above `after`, newest first, as the row saw them."""
     accounts: Callable[[int], list[str]] | None = None
     """`accounts(row)`: the other accused accounts, whether or not their posts are still stored."""
+
+
+def no_evidence(rows: int) -> Evidence:
+    cases = np.zeros(rows, np.uint64)
+    return Evidence(cases, cases, lambda _row, _after: [])

@@ -10,7 +10,7 @@ from detector.arrays.hashing import combine, keys_of, pair_keys
 from detector.arrays.kernels import Array, Record, kernel
 from detector.catalog import Signal
 from detector.signals.batch import Batch
-from detector.signals.evidence import Evidence, RelatedPost
+from detector.signals.evidence import Evidence, RelatedPost, no_evidence
 from detector.signals.family import Family
 from detector.state.limits import Limits
 from detector.state.posts import PostColumn, Posts, PostView, is_alive, is_kept
@@ -176,12 +176,13 @@ class Groups(Family):
         side = (rows["rating"] <= 2) + 2 * ~(rows["rating"] < 4)  # a review without a rating counts as high
         counted = batch.is_post & (rows["type"] == REVIEW) & (rows["time"] != UNDATED) & (rows["author"] != 0)
         sides, cases = pair_keys(rows["target"], side * counted), np.zeros(len(batch), np.uint64)
+        if not sides.any():
+            batch.evidence["review_group"] = no_evidence(len(batch))
+            return
         reviews, places = self.reviews.view(posts.base), np.empty(_NEIGHBOURS, np.int64)
-        if sides.any():
-            authors = rows["author"] * (sides != 0)
-            accounts, ends = self.accounts.find(authors, rows, owners=authors), self.ends.find(sides, rows)
-            texts = keys_of(batch.frame["skeleton"])
-            _observe(accounts, ends, posts, reviews, rows, sides, texts, places, out, cases)
+        authors, texts = rows["author"] * (sides != 0), keys_of(batch.frame["skeleton"])
+        accounts, ends = self.accounts.find(authors, rows, owners=authors), self.ends.find(sides, rows)
+        _observe(accounts, ends, posts, reviews, rows, sides, texts, places, out, cases)
 
         def related(row: int, after: int) -> list[RelatedPost]:
             numbers = np.empty(_NEIGHBOURS * (2 * _MARKS + 1), np.int64)

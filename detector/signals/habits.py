@@ -40,7 +40,8 @@ class Marks(Store):
     def recall(self, batch: Batch, marks: Array) -> Array:
         """Keep 32 bits of each new post's mark. Returns those, and for a retraction what its post had."""
         marks = marks.astype(np.uint32)
-        _recall(self.column.view(batch.posts.base), batch.posts.base, batch.rows, batch.weights, marks)
+        if np.count_nonzero(marks) or batch.weights.min() < 0:
+            _recall(self.column.view(batch.posts.base), batch.posts.base, batch.rows, batch.weights, marks)
         return marks.astype(np.uint64)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from detector.arrays.kernels import Array
 from detector.signals.batch import Batch
 from detector.state.posts import PostColumn, Posts, PostView
-from detector.state.store import Dump, Usage, as_bytes
+from detector.state.store import Usage
 
 
 class Latest(NamedTuple):
@@ -47,15 +47,5 @@ class LatestColumn(PostColumn):
         oldest = self._oldest(base)
         super().wipe(oldest, (places + base - oldest)[places + base >= oldest])
 
-    def dump(self) -> Dump:
-        return {"records": as_bytes(self.view(self._oldest(self._posts.floor)))}
-
-    def load(self, dump: Dump) -> None:
-        # The snapshot may come from an engine with another reach, so it is aligned by its end.
-        size, oldest = self._log.item.itemsize, self._oldest(self._posts.floor)
-        missing = (self._posts.head - oldest) * size - len(dump["records"])
-        self._log.replace(oldest, np.pad(dump["records"][max(-missing, 0) :], (max(missing, 0), 0)))
-
     def usage(self) -> Iterator[Usage]:
-        entries = self._posts.head - self._oldest(self._posts.floor)
-        yield Usage("", entries, self._reach, entries * self._log.item.itemsize, 0)
+        yield next(super().usage())._replace(cap=self._reach, evicted=0)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from detector.arrays.kernels import Array, Record, kernel
-from detector.arrays.ragged import from_column
+from detector.arrays.ragged import Ragged, cell, from_column
 from detector.state.admission import LONGEST_SKELETON
 
 SHINGLE = 7
@@ -68,9 +68,9 @@ def sign(skeleton: Array, permutation: Array, scratch: Array, signature: Array) 
 
 
 @kernel
-def _sign_all(values: Array, offsets: Array, permutation: Array, scratch: Array, signatures: Array) -> None:
+def _sign_all(skeletons: Ragged, permutation: Array, scratch: Array, signatures: Array) -> None:
     for row in range(len(signatures)):
-        skeleton = values[offsets[row] : offsets[row + 1]][:LONGEST_SKELETON]
+        skeleton = cell(skeletons, row)[:LONGEST_SKELETON]
         if len(skeleton) >= SHORTEST_SKELETON:
             sign(skeleton, permutation, scratch, signatures[row])
 
@@ -81,7 +81,7 @@ def signing_scratch() -> Array:
 
 def signatures_of(skeletons: pl.Series) -> pl.Series:
     signatures = np.zeros((len(skeletons), PERMUTATIONS), np.uint16)
-    _sign_all(*from_column(skeletons), permutations(), signing_scratch(), signatures)
+    _sign_all(from_column(skeletons), permutations(), signing_scratch(), signatures)
     return pl.Series("signature", signatures)
 
 

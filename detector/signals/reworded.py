@@ -5,16 +5,15 @@ latest post under each pair, and the posts that a match itself matched, are comp
 So the cost per post is flat. Weak on a rewording that keeps no terms, and blind outside English.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from detector.arrays.hashing import combine
 from detector.arrays.kernels import Array, Record, kernel, prefetch
-from detector.arrays.ragged import Ragged, from_column
+from detector.arrays.ragged import Ragged, cell, from_column
 from detector.catalog import Signal
-from detector.signals.bands import BANDS, Bands, exchange, file_under
+from detector.signals.bands import Bands, exchange, file_under
 from detector.signals.batch import Batch
 from detector.signals.evidence import Evidence, RelatedPost
 from detector.signals.family import Family
@@ -194,14 +193,14 @@ def _observe(
     signals: Array,
     cases: Array,
 ) -> int:
-    (terms, offsets), meanings, earlier_posts = inputs
+    terms, meanings, earlier_posts = inputs
     added = 0
     for at in range(len(rows)):
         if not sites.slots[at]:
             continue
         row, out, lowest, pair = rows[at], signals[at], scratch.lowest, 0
         own, site = latest.records[row.post - latest.base], claim(sites, at)
-        if sketch(terms[offsets[at] : offsets[at + 1]], site, own.terms, lowest) < _KEY_TERMS:
+        if sketch(cell(terms, at), site, own.terms, lowest) < _KEY_TERMS:
             continue
         scope = combine(row.site_key, row.type)
         for first in range(_KEY_TERMS):
@@ -226,7 +225,7 @@ class Reworded(Family):
     name, version, signals = "reworded", 1, SIGNALS
 
     def __init__(self, limits: Limits, posts: Posts) -> None:
-        reach = min(limits.posts, limits.window_keys) // 2 + 1
+        reach = min(limits.posts, limits.latest_posts)
         self.sites = Table(FREQUENCIES, min(limits.sites, _MOST_SITES))
         self.latest = LatestColumn(posts, _POST, reach, private=["terms", "meaning"])
         self.pairs = Bands(posts, reach, self.latest.holds)
@@ -247,7 +246,7 @@ class Reworded(Family):
                 sites = self.sites.find(rows["site_key"] * wanted, rows)
                 earlier_posts = batch.signals["author_posts_seen"].copy()
                 inputs = _Inputs(from_column(batch.frame["terms"]), meanings, earlier_posts)
-                self.pairs.reserve(math.ceil(wanted.sum() * _PAIRS / BANDS), posts)
+                self.pairs.reserve(_PAIRS * int(wanted.sum()), posts)
                 self.pairs.count += _observe(
                     sites, posts, latest, self.pairs.table, rows, inputs, self._scratch, out, cases
                 )

@@ -6,7 +6,7 @@ import numpy as np
 
 from detector.arrays.hashing import combine
 from detector.arrays.kernels import Array, Record, kernel, signed
-from detector.arrays.ragged import from_column
+from detector.arrays.ragged import Ragged, cell, from_column
 from detector.signals.batch import Batch
 from detector.state.limits import Limits
 from detector.state.rows import DAY
@@ -29,16 +29,14 @@ class Vectors(NamedTuple):
 
 
 @kernel
-def _count_terms(
-    terms: Array, offsets: Array, rows: Array, wanted: Array, out: Vectors, places: Array
-) -> None:
+def _count_terms(terms: Ragged, rows: Array, wanted: Array, out: Vectors, places: Array) -> None:
     count = 0
     for at in range(len(rows)):
         first, site = count, rows[at].site_key
-        if wanted[at] and offsets[at + 1] > offsets[at]:
+        if wanted[at] and len(cell(terms, at)):
             out.keys[count] = site  # its frequency is the number of documents
             count += 1
-            for term in terms[offsets[at] : offsets[at + 1]][: _SLOTS // 2]:
+            for term in cell(terms, at)[: _SLOTS // 2]:
                 key = combine(site, term)
                 slot = signed(key) & (_SLOTS - 1)
                 while places[slot] > first and out.keys[places[slot]] != key:
@@ -78,10 +76,10 @@ class TermWeights(Store):
 
     def learn(self, batch: Batch, wanted: Array) -> Vectors:
         """Count each wanted row as a document, and weigh its terms by the documents up to it."""
-        terms, offsets = from_column(batch.frame["terms"])
-        most = len(terms) + len(batch)
-        vectors = Vectors(np.zeros(most, np.uint64), np.zeros(most, np.float32), np.zeros_like(offsets))
-        _count_terms(terms, offsets, batch.rows, wanted, vectors, np.zeros(_SLOTS, np.int64))
+        terms = from_column(batch.frame["terms"])
+        most = len(terms.values) + len(batch)
+        vectors = Vectors(np.zeros(most, np.uint64), np.zeros(most, np.float32), np.zeros_like(terms.offsets))
+        _count_terms(terms, batch.rows, wanted, vectors, np.zeros(_SLOTS, np.int64))
         row_of = np.repeat(np.arange(len(batch)), np.diff(vectors.offsets))
         _weigh(self.frequencies.find(vectors.keys[: len(row_of)], batch.rows, row_of=row_of), vectors)
         return vectors

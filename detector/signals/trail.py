@@ -5,7 +5,7 @@ import numpy as np
 from detector.arrays.hashing import combine
 from detector.arrays.kernels import Array, Record, kernel
 from detector.signals.batch import Batch
-from detector.signals.evidence import MOST_RELATED, Evidence, RelatedPost
+from detector.signals.evidence import MOST_RELATED, Evidence, RelatedPost, no_evidence
 from detector.state.posts import PostColumn, Posts, PostView, is_alive, is_kept
 from detector.state.store import Store
 from detector.state.table import Found, Table, claim
@@ -63,7 +63,10 @@ class Trail(Store):
 
     def follow(self, batch: Batch, keys: Array, owners: Array = _NO_OWNERS) -> Evidence:
         """Add each new post that has a key to that key's trail."""
-        found = self.ends.find(keys * batch.is_post, batch.rows, owners=owners)
+        keys = keys * batch.is_post
+        if not np.count_nonzero(keys):
+            return no_evidence(len(batch))
+        found = self.ends.find(keys, batch.rows, owners=owners)
         steps, cases = self.steps.view(batch.posts.base), np.zeros(len(batch), np.uint64)
         _extend(found, batch.rows, steps, batch.posts.base, self._window, self._salt, cases)
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from detector.arrays.hashing import combine
-from detector.arrays.kernels import Array, Record, inline_kernel, kernel, signed
-from detector.arrays.ragged import Ragged
+from detector.arrays.kernels import Array, Record, kernel, signed
+from detector.arrays.ragged import Ragged, cell
 from detector.state.posts import (
     AUTHOR,
     ID,
@@ -26,7 +26,7 @@ from detector.state.table import Index, clear, touch
 UNKNOWN_TYPE = 255
 LONGEST_SKELETON = 16_384
 # `post` is the post's number, or 0 for other events. `deleted` holds for a post that may not have come yet.
-SEEN = np.dtype([("post", "i8"), ("deleted_at", "i8"), ("deleted", "?"), ("arrived", "?")], align=True)
+SEEN = np.dtype([("post", "i8"), ("deleted_at", "i8"), ("deleted", "?"), ("arrived", "?")])
 ERASURE = np.dtype([("time", "i8")])
 
 
@@ -49,11 +49,6 @@ class Registers(NamedTuple):
     seen: Array
     erasure_index: Index
     erasures: Array
-
-
-@inline_kernel
-def _text(column: Ragged, at: int) -> Array:
-    return column.values[column.offsets[at] : column.offsets[at + 1]]
 
 
 @kernel
@@ -103,8 +98,8 @@ def _add(posts: PostView, incoming: Incoming, row: Record, seen: Record, old: in
     row.weight, seen.arrived, at = 1, True, row.source
     if row.type == ARTICLE:
         return
-    skeleton = _text(incoming.skeletons, at)[:LONGEST_SKELETON]
-    parts = skeleton, _text(incoming.ids, at), _text(incoming.authors, at), _text(incoming.targets, at)
+    skeleton = cell(incoming.skeletons, at)[:LONGEST_SKELETON]
+    parts = skeleton, cell(incoming.ids, at), cell(incoming.authors, at), cell(incoming.targets, at)
     if old:
         post = posts.records[old - posts.base]
         row.author, row.target = post.author, post.target

@@ -14,6 +14,8 @@ class Limits(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     posts: Cap = 1_000_000
     post_megabytes: Cap = 512
     post_days: Days = 30
+    latest_posts: Cap = 125_000
+    """How far back rewordings are found, and replies are compared with what they answer."""
     event_ids: Cap = 2_000_000
     event_id_days: Days = 90
     accounts: Cap = 1_000_000

@@ -13,6 +13,9 @@ class Log:
         self._bytes = np.zeros(0, np.uint8)
         self._first = self._end = 0
 
+    def __len__(self) -> int:
+        return self._end - self._first
+
     def view(self, start: int, end: int) -> Array:
         """Items `start` up to `end`; new ones are zero. Items before `start` may be gone afterwards."""
         size = self.item.itemsize

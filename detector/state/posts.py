@@ -24,7 +24,7 @@ POST = np.dtype(
         ("author", "u8"),
         ("target", "u8"),
         ("start", "i8"),  # of its content in the arena
-        ("ends", "i4", (4,)),  # of each part of the content, from `start`
+        ("ends", "i2", (4,)),  # of each part of the content, from `start`
         ("site", "i4"),
         ("key", "u8"),
         ("address", "u8"),
@@ -33,11 +33,11 @@ POST = np.dtype(
         ("rating", "f4"),
         ("type", "u1"),
         ("edited", "?"),
-    ],
-    align=True,
+    ]
 )
 SKELETON, ID, AUTHOR, TARGET = range(4)
 _FLOOR, _HEAD, _ARENA_START, _ARENA_END, _EVICTED, _CAP, _BYTE_CAP, _RETENTION = range(8)
+_NOTHING = np.zeros(0, np.uint8)
 
 
 class PostView(NamedTuple):
@@ -125,7 +125,10 @@ def _wipe(posts: PostView, places: Array) -> None:
 
 
 class PostColumn(Store):
-    """A family's own record for each stored post. The `private` fields are wiped with the post."""
+    """A family's own record for each stored post. The `private` fields are wiped with the post.
+
+    It takes no memory until its first `view`, so a forum does not pay for what is kept about reviews.
+    """
 
     def __init__(self, posts: "Posts", record: np.dtype[np.void], private: Iterable[str] = ()) -> None:
         self._posts, self._log, self._private = posts, Log(record), tuple(private)
@@ -136,18 +139,30 @@ class PostColumn(Store):
         return self._log.view(base, self._posts.head)
 
     def wipe(self, base: int, places: Array) -> None:
-        for field in self._private:
+        for field in self._private if len(self._log) else ():
             self.view(base)[field][places] = 0
 
+    def _oldest(self, floor: int) -> int:
+        return floor
+
     def dump(self) -> Dump:
-        return {"records": as_bytes(self.view(self._posts.floor))}
+        records = self.view(self._oldest(self._posts.floor)).view(np.uint8) if len(self._log) else _NOTHING
+        return {"records": records.copy() if records.any() else _NOTHING}
 
     def load(self, dump: Dump) -> None:
-        self._log.replace(self._posts.floor, dump["records"])
+        # Aligned by its end, since the engine that wrote it may have had other limits.
+        size, records = self._log.item.itemsize, dump["records"]
+        first = self._posts.head - len(records) // size
+        oldest = self._oldest(self._posts.floor)
+        self._log = Log(self._log.item)
+        if len(records):
+            kept = records[max(oldest - first, 0) * size :]
+            self.view(oldest).view(np.uint8)[max(first - oldest, 0) * size :] = kept
 
     def usage(self) -> Iterator[Usage]:
         usage = next(self._posts.usage())
-        yield usage._replace(bytes=usage.entries * self._log.item.itemsize)
+        entries = self._posts.head - self._oldest(self._posts.floor) if len(self._log) else 0
+        yield usage._replace(entries=entries, bytes=entries * self._log.item.itemsize)
 
 
 class Posts(Store):

@@ -7,7 +7,7 @@ import polars as pl
 import pyarrow as pa
 
 from detector.arrays.kernels import Array, Record, kernel
-from detector.arrays.ragged import Ragged, from_column, to_column
+from detector.arrays.ragged import Ragged, cell, from_column, to_column
 from detector.text.abuse import RUN_OUT, abuse_score, abuse_strength
 from detector.text.cues import measure_cues
 from detector.text.embedding import DIMENSIONS, embed, prefetch_vectors
@@ -73,16 +73,10 @@ def _describe_rows(
     texts, names, languages, ratings, is_review = posts
     vocabulary, letters = models.vocabulary, reader.letters
     for row in range(len(ratings)):
-        text, tally, signals = (
-            texts.values[texts.offsets[row] : texts.offsets[row + 1]],
-            tallies[row],
-            out.signals[row],
-        )
-        skeleton, terms = (
-            out.skeletons.values[out.skeletons.offsets[row] :],
-            out.terms.values[out.terms.offsets[row] :],
-        )
-        name, named = names.values[names.offsets[row] : names.offsets[row + 1]], 0
+        text, tally, signals = cell(texts, row), tallies[row], out.signals[row]
+        skeleton = out.skeletons.values[out.skeletons.offsets[row] :]
+        terms = out.terms.values[out.terms.offsets[row] :]
+        name, named = cell(names, row), 0
         spare = tallies[len(ratings)]
         if len(name):
             spare.home = 0
@@ -104,7 +98,7 @@ def _describe_rows(
         measure_form(reader.own_text[:length], words, tally, signals)
         if named:
             signals.text_target_mentions = count_term(terms, named)
-        declared = declared_language(languages.values[languages.offsets[row] : languages.offsets[row + 1]])
+        declared = declared_language(cell(languages, row))
         if declared != OTHER and is_english(
             words, skeleton, vocabulary, models.english_grams, declared == ENGLISH
         ):

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from detector.arrays.kernels import Array, kernel
-from detector.arrays.ragged import Ragged, from_column, to_column
+from detector.arrays.ragged import Ragged, cell, from_column, to_column
 from detector.text.characters import encode
 from detector.text.reading import Reader, read_post, reader_for
 from detector.text.tally import TALLY
@@ -16,7 +16,7 @@ _MOST_GROWTH = 3  # in bytes, when a ligature is spelled out
 def _write_rows(texts: Ragged, reader: Reader, tallies: Array, skeleton: Array, out: Ragged) -> None:
     size = 0
     for row in range(len(tallies)):
-        text = texts.values[texts.offsets[row] : texts.offsets[row + 1]]
+        text = cell(texts, row)
         for word in reader.words[: read_post(text, reader, skeleton, tallies[row])[1]]:
             if size > out.offsets[row]:
                 size = encode(ord(" "), out.values, size)
