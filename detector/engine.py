@@ -19,7 +19,7 @@ from detector.scoring.folder import model_version
 from detector.signals.batch import Batch
 from detector.signals.ledger import Ledger
 from detector.state.limits import Limits
-from detector.state.rows import ERASE
+from detector.state.rows import ERASE, types_of
 from detector.state.store import Dump, Store
 
 BATCH_ROWS = 8192
@@ -73,7 +73,7 @@ class Engine(Store):
 
     def _pieces(self, events: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, bool]]:
         """Cut at fixed points of the sequence, where sweeps happen, and around runs of erasures."""
-        erases = events["type"].to_physical().to_numpy() == ERASE
+        erases = types_of(events) == ERASE
         fixed_points = range(-self.events_seen % BATCH_ROWS, len(events), BATCH_ROWS)
         cuts = sorted({0, len(events), *fixed_points, *(np.flatnonzero(np.diff(erases)) + 1).tolist()})
         for start, end in pairwise(cuts):
@@ -114,8 +114,8 @@ class Engine(Store):
             "alerts": self.judge,
         }
 
-    def dump(self) -> Dump:
-        return super().dump() | {"events_seen": np.array([self.events_seen])}
+    def own_arrays(self) -> Dump:
+        return {"events_seen": np.array([self.events_seen])}
 
     def load(self, dump: Dump) -> None:
         super().load(dump)

@@ -200,7 +200,7 @@ class Cooldowns(Store):
             if cooldown.owner in erased and not cooldown.held:
                 self._leave(cooldown)
 
-    def dump(self) -> Dump:
+    def own_arrays(self) -> Dump:
         busy = sorted(self._busy & self._due.keys())
         return {"state": pack((list(self._open.values()), self._serial, busy))}
 

@@ -94,8 +94,8 @@ class Judge(Store):
     def open_cases(self) -> int:
         return self.cases.open_count()
 
-    def dump(self) -> Dump:
-        return super().dump() | {"version": np.array([STATE_VERSION])}
+    def own_arrays(self) -> Dump:
+        return {"version": np.array([STATE_VERSION])}
 
     def load(self, dump: Dump) -> None:
         if (stored := int(dump["version"][0])) != STATE_VERSION:
@@ -111,9 +111,8 @@ class Judge(Store):
 
 def _score_table(inputs: Inputs, scores: dict[str, Array], rules: RuleSet) -> pl.DataFrame:
     table = inputs.frame.clone()
-    for name in table.columns:
-        if name in SCORES or not (name in EVENT_SCHEMA or name in rules.types):
-            table.drop_in_place(name)
+    for name in set(table.columns).difference(EVENT_SCHEMA, rules.types.keys() - set(SCORES)):
+        table.drop_in_place(name)
     return table.hstack(
         [
             *(pl.Series(name, values) for name, values in scores.items()),

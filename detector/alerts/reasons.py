@@ -20,15 +20,17 @@ def reasons_for(rules: Iterable[Rule], row: int, result: Evaluation, ruleset: Ru
     for rule in rules:
         values = result.values(row, (*rule.placeholders, *rule.names))
         signals = [name for name in (*rule.placeholders, *rule.when.names) if name in ruleset.signals]
-        main = next(
-            iter(signals or [name for name in rule.placeholders or rule.when.names if name != "type"]), None
-        )
+        supporting = dict(_supporting(rule, signals, values, row, result))
+        # The sentence goes with a signal that it names, or else with one that made the rule fire.
+        telling = [name for name in signals if name in rule.placeholders or name in supporting]
+        others = [name for name in rule.placeholders or rule.when.names if name != "type"]
+        main = next(iter(telling or signals or others), None)
         text = fill(rule.spec.reason, values) or f"The rule {rule.id} matched"
         if main in HASHED:
             main = None
         sentences.append(Reason(main or rule.id, plain(values[main]) if main else True, text))
         told.update(rule.placeholders)
-        for name, value in _supporting(rule, signals, values, row, result):
+        for name, value in supporting.items():
             if name in ruleset.signals:
                 details.setdefault(
                     name, Reason(name, plain(value), fill(ruleset.signals[name].reason, {"value": value}))

@@ -15,6 +15,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from detector.errors import UserError
+
 Array = NDArray[Any]
 Record = Any
 """One element of a structured array. Inside a kernel its fields are attributes."""
@@ -46,7 +48,10 @@ def _compile(function: Function, **options: bool | str) -> Function:
     # The cache is named after the function, so the name carries a digest of those files.
     function.__qualname__ += f"_{_digest_with_imports(function.__module__)}"
     compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
-    return cast(Function, compile_(function))
+    try:
+        return cast(Function, compile_(function))
+    except RuntimeError as error:
+        raise UserError("no folder for compiled code can be written; set NUMBA_CACHE_DIR to one") from error
 
 
 @cache

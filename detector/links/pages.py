@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from detector.arrays.kernels import Array, kernel, prefetch, signed
-from detector.state.store import Dump, Store, Usage, as_bytes, grown
+from detector.state.memory import grown
+from detector.state.store import Dump, Store, Usage, as_bytes
 
 ITEMS = 32
 _GROWTH = 16
@@ -107,7 +108,7 @@ class Pages(Store):
             self._heap = Heap(grown(items, size * ITEMS), grown(following, size), counters)
         return self._heap
 
-    def dump(self) -> Dump:
+    def own_arrays(self) -> Dump:
         items, following, counters = self.heap()
         return {
             "items": as_bytes(items[: counters[USED] * ITEMS]),

@@ -13,6 +13,7 @@ from detector.rules.hosts import Hosts, hosts_in
 from detector.rules.matching import words_of
 from detector.rules.spec import FieldSpec
 from detector.state.rows import UNDATED
+from detector.text.content import content_of
 from detector.text.readable import readable_text
 
 MOST_LINKS = 4
@@ -44,10 +45,7 @@ class Inputs:
         if name in self._fields:
             return self._extra_field(self._fields[name].path or name, self._fields[name].type)
         if name == "content":
-            if self["title"].null_count() == len(self.frame):
-                return self["text"]
-            joined = pl.concat_str("title", "text", separator="\n", ignore_nulls=True)
-            return self.frame.select(pl.when(joined != "").then(joined)).to_series()
+            return content_of(self.frame)
         if name == "folded":
             return readable_text(self["content"])
         if name == "domain":

@@ -71,7 +71,7 @@ class Recent(Store, Generic[Key, Value]):
         for key in [key for key, (slot, expires, _) in self._entries.items() if expires < by_slot[slot]]:
             del self._entries[key]
 
-    def dump(self) -> Dump:
+    def own_arrays(self) -> Dump:
         return {"entries": pack(list(self._entries.items()))}
 
     def load(self, dump: Dump) -> None:

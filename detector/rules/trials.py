@@ -100,10 +100,10 @@ class Trials(Store):
     def demoted(self) -> list[Demotion]:
         return sorted(trial.failed for _, trial in self.trials.items() if trial.failed)
 
-    def dump(self) -> Dump:
+    def arrays(self) -> Iterator[tuple[str, Array]]:
         posts = {reload: dict(sorted(seen.items())) for reload, seen in self._posts.items()}
         trials = sorted(self.trials.items(), key=lambda item: item[0])
-        return {"state": pack((self._reloads, self._changed_at, posts, trials))}
+        yield "state", pack((self._reloads, self._changed_at, posts, trials))
 
     def load(self, dump: Dump) -> None:
         kind = tuple[

@@ -8,7 +8,7 @@ from detector.signals.batch import Batch
 from detector.signals.family import Family
 from detector.state.limits import Limits
 from detector.state.posts import Posts
-from detector.state.rows import ACCOUNT, DAY, HOUR, UNDATED
+from detector.state.rows import ACCOUNT, DAY, HOUR, UNDATED, times_of
 from detector.state.sliding import SlidingCount, SlidingDistinct
 from detector.state.table import Found, Table, claim
 
@@ -185,7 +185,7 @@ class Authors(Family):
         if (is_account := rows["type"] == ACCOUNT).any():
             banned = (batch.frame["status"] == "banned").cast(float).to_numpy()
             profiles[-1][is_account] = banned[is_account]
-        created = batch.frame["author_created"].to_physical().fill_null(UNDATED).to_numpy(writable=True)
+        created = times_of(batch.frame["author_created"])
         _observe(
             self.accounts.find(authors, rows, owners=authors), rows, weights, created, np.stack(profiles), out
         )

@@ -116,14 +116,15 @@ class Bands(Store):
         self.count = _move(entries, self._by_age(view), head, table, slots, entries is table)
         self.table, self._cleaned_at = table, head
 
-    def dump(self) -> Dump:
+    def own_arrays(self) -> Dump:
         packed = np.empty(self.count + 1, np.uint64)
         count = _move(self.table, self._by_age(self._posts.view()), self._posts.head, packed, 0, False)
         return {"entries": packed[:count]}
 
     def load(self, dump: Dump) -> None:
-        view, self.count = self._posts.view(), len(dump["entries"])
-        self._lay_out(dump["entries"], view, np.zeros(self._fitting_slots(0, view) + _OVERFLOW, np.uint64))
+        view, entries = self._posts.view(), dump["entries"]
+        self.count = len(entries)
+        self._lay_out(entries, view, np.zeros(self._fitting_slots(0, view) + _OVERFLOW, np.uint64))
 
     def usage(self) -> Iterator[Usage]:
         most = int(self._cap * BANDS * _HIGHEST_LOAD / _USUAL_LOAD)

@@ -13,6 +13,7 @@ from detector.state.posts import PostView, names
 from detector.state.rows import COMMENT
 
 _DTYPES = {"number": pl.Float32(), "count": pl.Int64(), "flag": pl.Boolean()}
+_NO_COLUMN = pl.Series()
 
 
 class Batch:
@@ -40,8 +41,8 @@ class Batch:
     def declare(self, signals: tuple[Signal, ...]) -> Array:
         """Null records with a field for each of these signals, for a family to fill in."""
         values = np.full((len(self), len(signals)), np.nan, np.float32)
-        for place, signal in enumerate(signals):
-            self.signals[signal.name], self._declared[signal.name] = values[:, place], signal
+        for signal, column in zip(signals, values.T, strict=True):
+            self.signals[signal.name], self._declared[signal.name] = column, signal
         return values.view(_record_of(signals))[:, 0]
 
     def column(self, name: str) -> Array:
@@ -51,7 +52,7 @@ class Batch:
     def signal_frame(self) -> pl.DataFrame:
         """`frame` with a typed column for each signal so far."""
         # Making a column costs polars several times more than slicing one, so each type is made once.
-        columns = dict.fromkeys(self.signals, pl.Series())
+        columns = dict.fromkeys(self.signals, _NO_COLUMN)
         for kind, dtype in _DTYPES.items():
             if names := [name for name in self.signals if self._declared[name].type == kind]:
                 joined = np.concatenate([self.signals[name] for name in names])

@@ -34,8 +34,8 @@ class Family(Store):
     def use_model(self, files: Mapping[str, bytes]) -> None:
         """Take what this family needs from a site's model folder; what is missing there is as shipped."""
 
-    def dump(self) -> Dump:
-        return super().dump() | {"version": np.array([self.version])}
+    def own_arrays(self) -> Dump:
+        return {"version": np.array([self.version])}
 
     def load(self, dump: Dump) -> None:
         if not dump:

@@ -13,13 +13,14 @@ from detector.signals.batch import Batch
 from detector.state import admission
 from detector.state.limits import Limits
 from detector.state.posts import Posts, PostView, names
-from detector.state.rows import COMMENT, DAY, EDIT, FOREVER, ROW, UNDATED
+from detector.state.rows import COMMENT, DAY, EDIT, FOREVER, ROW, UNDATED, times_of, types_of
 from detector.state.sites import SITE
 from detector.state.store import Store
 from detector.state.table import Table
 
 _LONGEST_NAMES = 3 * 4096
 _RETRACTIONS_PER_BATCH = 8192
+_KEYED_COLUMNS = ("author", "target", "device", "email")
 _SUBJECT_IS_POST = pl.col("subject_type").is_in(["review", "comment"])
 # What an event points at: a comment its parent, a label its subject, the other types their `ref`.
 _REFERENCES = (
@@ -94,10 +95,10 @@ def _incoming(events: pl.DataFrame) -> admission.Incoming:
     rows["site_key"] = sites = keys_of(events["site"])
     for field, column in (("key", "id"), ("address", "ip"), *((name, name) for name in _KEYED_COLUMNS)):
         rows[field] = keys_of(events[column], sites)
-    rows["type"] = events["type"].to_physical().to_numpy()
-    rows["time"] = events["ts"].to_physical().fill_null(UNDATED).to_numpy()
+    rows["type"] = types_of(events)
+    rows["time"] = times_of(events["ts"])
     rows["rating"], rows["warm"] = events["rating"].to_numpy(), events["warm"].to_numpy()
-    rows["has_text"] = events["text"].is_not_null().to_numpy()
+    rows["has_text"] = not events["text"].has_nulls() or events["text"].is_not_null().to_numpy()
     rows["source"] = np.arange(len(events))
 
     refs, ref_types, ids = np.zeros_like(sites), np.zeros(len(events), np.uint8), events["id"]
@@ -118,9 +119,6 @@ def _incoming(events: pl.DataFrame) -> admission.Incoming:
         ids = events["ref"].zip_with(pl.Series(is_edit), ids)
     texts = map(from_column, (events["skeleton"], ids, events["author"], events["target"]))
     return admission.Incoming(rows, refs, ref_types, *texts)
-
-
-_KEYED_COLUMNS = ("author", "target", "device", "email")
 
 
 def _batch(events: pl.DataFrame, rows: Array, posts: PostView) -> Batch:

@@ -14,7 +14,7 @@ from detector.signals.habits import Marks
 from detector.signals.trail import Trail
 from detector.state.limits import Limits
 from detector.state.posts import Posts
-from detector.state.rows import DAY, HOUR, UNDATED
+from detector.state.rows import DAY, HOUR, UNDATED, times_of
 from detector.state.sliding import SlidingDistinct
 from detector.state.table import Found, Table, claim
 
@@ -115,8 +115,7 @@ class Routines(Family):
     def observe(self, batch: Batch) -> None:
         rows, weights, out = batch.rows, batch.weights, batch.declare(SIGNALS)
         authors, targets = rows["author"].copy(), rows["target"]
-        created = batch.frame["author_created"].to_numpy()
-        created = np.where(np.isnat(created), 0, created.view(np.int64))
+        created = np.maximum(times_of(batch.frame["author_created"]), 0)
         batches = pair_keys(rows["site_key"], (created // HOUR * (created % DAY != 0)).astype(np.uint64))
         has_clock = batch.is_post & (rows["time"] != UNDATED) & (rows["time"] % DAY != 0)
         found = self.accounts.find(authors, rows, has_clock | (batches != 0), authors)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from detector.arrays.kernels import Array
+from detector.state.memory import zeros
 
 
 class Log:
@@ -24,7 +25,7 @@ class Log:
             kept = used[(start - self._first) * size :]
             if (end - start) * size * 5 // 4 > len(self._bytes):
                 # Pages cost memory only once they are written, so room to grow is free.
-                self._bytes = np.zeros((end - start) * size * 3, np.uint8)
+                self._bytes = zeros((end - start) * size * 3, self._bytes.dtype)
                 self._bytes[: len(kept)] = kept
             else:
                 used.data[: len(kept)] = kept.data  # memmove; numpy would go through a temporary copy

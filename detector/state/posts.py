@@ -145,7 +145,7 @@ class PostColumn(Store):
     def _oldest(self, floor: int) -> int:
         return floor
 
-    def dump(self) -> Dump:
+    def own_arrays(self) -> Dump:
         records = self.view(self._oldest(self._posts.floor)).view(np.uint8) if len(self._log) else _NOTHING
         return {"records": records.copy() if records.any() else _NOTHING}
 
@@ -203,7 +203,7 @@ class Posts(Store):
             first = int(expired.argmin())
             self._counters[[_FLOOR, _ARENA_START]] = view.base + first, view.records["start"][first]
 
-    def dump(self) -> Dump:
+    def own_arrays(self) -> Dump:
         view = self.view()
         counters = self._counters[:_EVICTED].copy()
         return {"records": as_bytes(view.records), "arena": view.arena.copy(), "counters": counters}

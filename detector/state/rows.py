@@ -1,6 +1,7 @@
 """The record that kernels read for each event, and the units of its times."""
 
 import numpy as np
+import polars as pl
 
 from detector.arrays.kernels import Array, Record, kernel
 from detector.events.schema import EVENT_TYPES
@@ -42,6 +43,16 @@ ROW = np.dtype(
     ],
     align=True,
 )
+
+
+def times_of(column: pl.Series) -> Array:
+    """Epoch milliseconds, with `UNDATED` for null."""
+    times: Array = np.maximum(column.to_numpy().view(np.int64), UNDATED)
+    return times
+
+
+def types_of(events: pl.DataFrame) -> Array:
+    return events["type"].to_physical().to_numpy()
 
 
 @kernel

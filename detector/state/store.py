@@ -7,7 +7,7 @@ import numpy as np
 
 from detector.arrays.kernels import Array
 
-Dump = dict[str, Array]
+Dump = Mapping[str, Array]
 
 
 class Usage(NamedTuple):
@@ -25,13 +25,18 @@ class Store:
     def parts(self) -> Mapping[str, "Store"]:
         return {name: part for name, part in vars(self).items() if isinstance(part, Store) and name[0] != "_"}
 
-    def dump(self) -> Dump:
-        """Copies of the state. They depend on the events seen, never on how those were batched."""
-        return {
-            f"{name}.{key}": array
-            for name, part in self.parts().items()
-            for key, array in part.dump().items()
-        }
+    def own_arrays(self) -> Dump:
+        """Copies of the state that is not in a part. They never depend on how the events were batched."""
+        return {}
+
+    def arrays(self) -> Iterator[tuple[str, Array]]:
+        """The whole state, copied one store at a time."""
+        yield from self.own_arrays().items()
+        for name, part in self.parts().items():
+            yield from ((f"{name}.{key}", array) for key, array in part.arrays())
+
+    def dump(self) -> dict[str, Array]:
+        return dict(self.arrays())
 
     def load(self, dump: Dump) -> None:
         for name, part in self.parts().items():
@@ -53,18 +58,26 @@ class Store:
                 yield usage._replace(store=f"{name}.{usage.store}".rstrip("."))
 
 
+class _Section(Dump):
+    def __init__(self, dump: Dump, name: str) -> None:
+        self._dump, self._prefix = dump, f"{name}."
+        self._keys = [key.removeprefix(self._prefix) for key in dump if key.startswith(self._prefix)]
+
+    def __getitem__(self, key: str) -> Array:
+        return self._dump[self._prefix + key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._keys)
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+
 def section(dump: Dump, name: str) -> Dump:
-    prefix = f"{name}."
-    return {key.removeprefix(prefix): array for key, array in dump.items() if key.startswith(prefix)}
+    """The arrays of one part. Each is fetched from `dump` only when it is asked for."""
+    return _Section(dump, name)
 
 
 def as_bytes(records: Array) -> Array:
     """A copy of a structured array that any tensor format can hold. `view(dtype)` brings it back."""
     return records.view(np.uint8).copy()
-
-
-def grown(records: Array, length: int) -> Array:
-    """The records followed by zeros. Copying bytes is quicker than copying fields, and keeps the padding."""
-    larger = np.zeros(length, records.dtype)
-    larger.view(np.uint8)[: records.nbytes] = records.view(np.uint8)
-    return larger

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from detector.arrays.kernels import Array, Record, kernel, prefetch, signed
+from detector.state.memory import grown
 from detector.state.rows import FOREVER, UNDATED
-from detector.state.store import Dump, Store, Usage, as_bytes, grown
+from detector.state.store import Dump, Store, Usage, as_bytes
 
 # Slot 0 is no entry. Its node closes the ring of use: `newer` is the oldest entry, `older` the newest.
 _NODE = np.dtype(
@@ -228,13 +229,14 @@ class Table(Store):
     def reserve(self, count: int) -> None:
         """Make room for `count` new keys, before a kernel calls `touch` on `index`."""
         nodes, _, counters = self.index
-        most = int(counters[_CAP]) + 1
-        needed = min(len(self) + 1 + count, most)
+        most = counters.item(_CAP) + 1
+        needed = min(counters.item(_COUNT) + 1 + count, most)
         if needed > len(nodes):
-            self._adopt(nodes, self.records, min(max(needed, 2 * len(nodes)), most))
+            used = counters[_USED]
+            self._adopt(nodes[:used], self.records[:used], min(max(needed, 3 * len(nodes)), most))
 
     def _adopt(self, nodes: Array, records: Array, length: int) -> None:
-        heads = np.zeros(1 << length.bit_length(), np.int32)
+        heads = np.zeros(1 << (length - 1).bit_length(), np.int32)
         self.index = Index(grown(nodes, length), heads, self.index.counters)
         self.records = grown(records, length)
         _rechain(self.index)
@@ -248,7 +250,7 @@ class Table(Store):
     def sweep(self, clocks: Array) -> None:
         self._drop(clocks=clocks)
 
-    def dump(self) -> Dump:
+    def own_arrays(self) -> Dump:
         used = self.index.counters[_USED]
         nodes = as_bytes(self.index.nodes[:used])
         nodes.view(_NODE)["chain"] = 0  # chains depend on when the table grew

@@ -76,7 +76,7 @@ class SnapshotStore:
         beside = self._folder if self._local else None
         with tempfile.TemporaryDirectory(".partial", f"{offset:020}-", beside) as scratch, _storage_errors():
             staged = Path(scratch, "snapshot")
-            save_file(dump, staged, {"format": FORMAT, "log_id": log_id})
+            save_file(dict(dump), staged, {"format": FORMAT, "log_id": log_id})
             size, target = (
                 staged.stat().st_size,
                 f"{self._folder}/{offset:020}-{_checksum(staged)}.safetensors",

@@ -9,6 +9,7 @@ import pyarrow as pa
 from detector.arrays.kernels import Array, Record, kernel
 from detector.arrays.ragged import Ragged, cell, from_column, to_column
 from detector.text.abuse import RUN_OUT, abuse_score, abuse_strength
+from detector.text.content import content_of
 from detector.text.cues import measure_cues
 from detector.text.embedding import DIMENSIONS, embed, prefetch_vectors
 from detector.text.form import measure_form
@@ -120,10 +121,9 @@ def _describe_rows(
 def describe_text(events: pl.DataFrame) -> pl.DataFrame:
     """The events with `skeleton`, `terms`, `embedding` and every text signal."""
     count = len(events)
-    joined = events.select(pl.concat_str("title", "text", separator="\n", ignore_nulls=True)).to_series()
     ratings = events["rating"].to_numpy().astype(np.float32)
     posts = _Posts(
-        from_column(joined),
+        from_column(content_of(events)),
         from_column(events["target_name"]),
         from_column(events["lang"]),
         ratings,
@@ -144,7 +144,8 @@ def describe_text(events: pl.DataFrame) -> pl.DataFrame:
 
 
 def _columns(out: _Results) -> list[pl.Series]:
-    domains = to_column("text_domain", out.domains).cast(pl.String).str.to_lowercase()
+    domains = to_column("text_domain", out.domains).cast(pl.String)
+    domains = domains.str.to_lowercase() if out.domains.offsets[-1] else domains
     return [
         to_column("skeleton", out.skeletons),
         to_column("terms", out.terms),

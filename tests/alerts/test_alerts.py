@@ -357,3 +357,9 @@ def test_a_reason_counts_one_thing_in_the_singular(words, singular):
     rules = rule(more=f"reason: '{{upvotes}} {words}'")
     alerts = run(rules, [post("a", upvotes=1), post("b", upvotes=21)]).alerts
     assert [alert.reasons[0].text for alert in alerts] == [f"1 {singular}", f"21 {words}"]
+
+
+def test_a_rules_sentence_goes_with_the_signal_that_made_it_fire():
+    rules = rule("text_mixed_words >= 2 OR text_links >= 1", "reason: it is odd")
+    (alert,) = run(rules, [post("a", text="see https://example.org/x")]).alerts
+    assert (alert.reasons[0].signal, alert.reasons[0].value) == ("text_links", 1)

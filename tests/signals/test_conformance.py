@@ -227,3 +227,13 @@ def test_every_reason_can_be_written():
     for signal in SIGNALS.values():
         example = {"count": 3, "number": 0.5, "flag": True, "text": "example"}[signal.type]
         assert signal.reason.format(value=example)
+
+
+def test_a_forum_keeps_nothing_about_reviews_or_missing_articles():
+    engine = Engine()
+    run([post(n, target=f"t{n}", text=prose(n)) for n in range(300)], engine)
+    entries = {usage.store: usage.entries for usage in engine.usage()}
+    assert entries["articles.threads"] == 300
+    assert (
+        entries["articles.articles"] == entries["groups.reviews"] == entries["targets.low_trail.steps"] == 0
+    )
