@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
+from types import NoneType
 from typing import Any
 
 import msgspec
@@ -100,10 +101,11 @@ def implied_type(record: Record) -> str | None:
 
 
 def _read(name: str, field: Field, column: list[Any], faults: Faults) -> list[Any]:
-    if field.clean:
-        with suppress(msgspec.ValidationError, OverflowError):
-            return msgspec.convert(column, field.clean)  # type: ignore[no-any-return]
-    read = field.read
+    with suppress(TypeError, ValueError, OverflowError, KeyError):
+        if (whole := field.read_column(column)) is not None:
+            return whole
+    # A column of ratings, counts or days that are written as text repeats itself.
+    read = cache(field.read) if set(map(type, column)) <= {str, NoneType} and len(column) > 99 else field.read
     for row, value in enumerate(column):
         if value is not None:
             try:

@@ -74,18 +74,19 @@ class Decoder:
         if self._open:
             pairs = zip(records, contexts or [{}] * len(records), strict=True)
             records = [self._opened(record, context) for record, context in pairs]
-        sources = [index for index, record in enumerate(records) if isinstance(record, dict)]
+        sources = np.arange(len(records))
         rejects = []
         good: Any = records
-        if len(sources) < len(records):
+        if set(map(type, records)) != {dict}:
             rejects = [record.at(at) for at, record in enumerate(records) if isinstance(record, Refusal)]
-            good = [records[index] for index in sources]
-            record_times = record_times and [record_times[index] for index in sources]
+            sources = np.flatnonzero([isinstance(record, dict) for record in records])
+            good = [records[index] for index in sources.tolist()]
+            record_times = record_times and [record_times[index] for index in sources.tolist()]
         columns, faults = self.builder.build(good, record_times, cells)
         if faults:
-            rejects = sorted(rejects + [refusal.at(sources[row]) for row, refusal in faults.items()])
-            sources = [index for row, index in enumerate(sources) if row not in faults]
-        return Decoded(widen(columns), np.array(sources, np.int64), rejects)
+            rejects = sorted(rejects + [refusal.at(int(sources[row])) for row, refusal in faults.items()])
+            sources = np.delete(sources, list(faults))
+        return Decoded(widen(columns), sources, rejects)
 
     def _opened(self, record: Parsed, context: Record) -> Parsed:
         if self._open is None or isinstance(record, Refusal):

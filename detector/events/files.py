@@ -8,7 +8,7 @@ import polars as pl
 from detector.errors import UserError
 from detector.events.blocks import Block, ColumnNames
 from detector.events.decode import Decoder
-from detector.events.formats import read_blocks
+from detector.events.formats import MAPPING_ADVICE, read_blocks
 from detector.events.mapping import FIELDS
 from detector.events.rejects import Reject
 from detector.events.sorting import in_time_order
@@ -83,10 +83,7 @@ def _require_id_column(block: Block, decoder: Decoder, path: Path | str) -> None
         name = printable(lists[0], 40)
         raise UserError(f"{path} is one object around a list; take the list out first, as with: jq .{name}")
     if (block.cells or block.unit == "row") and not (decoder.translator.paths or decoder.envelope):
-        raise UserError(
-            f"{path} has no `id` column, only {printable(', '.join(row), 200)}. Rename one, or pass "
-            "--mapping with a file such as: {rest: keep, fields: {id: {join: [author, target, ts]}}}"
-        )
+        raise UserError(f"{path} has no `id` column, only {printable(', '.join(row), 300)}. {MAPPING_ADVICE}")
 
 
 def _placed(reject: Reject, block: Block) -> Reject:

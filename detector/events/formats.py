@@ -16,6 +16,14 @@ from detector.events.streams import CHUNK_BYTES, Damaged, as_utf8, chunks, open_
 _SPREAD_JSON = re.compile(rb'\s*+(\[\s*+(\{|\]\s*+\Z)|\{[ \t]*+\n\s*+")')
 _CLOSED_LIST = re.compile(rb"\s*+\[[^\n]*\][ \t]*+\n\s*+\{")
 _OBJECT_LINE = re.compile(rb'^[ \t]*+\{[ \t]*+"', re.M)
+MAPPING_ADVICE = """Say which column is which in a file such as this, and pass it with --mapping:
+  fields:
+    id: Review ID  # with no such column: {join: [Customer, Product, Date]}
+    ts: Date
+    author: Customer
+    target: Product
+    rating: Stars
+    text: Review body"""
 _UNDECIDED = re.compile(rb"\s*+[\[{]?\s*+\Z")
 
 
@@ -34,7 +42,7 @@ def read_blocks(path: Path | str, columns: ColumnNames, encoding: str | None = N
                 if first.startswith(b"PAR1"):
                     blocks = _parquet(spooled(pieces, stack), columns, name)
                 else:
-                    blocks = _text(as_utf8(pieces, encoding, name), columns, name)
+                    blocks = _text(as_utf8(pieces, encoding), columns, name)
             for block in blocks:
                 yield block
                 place, unit = block.places[-1] if block.places else place, block.unit
@@ -58,6 +66,8 @@ def _text(pieces: Iterator[bytes], columns: ColumnNames, name: str) -> Iterator[
         whole = chain([head], pieces)
         if _UNDECIDED.match(head) and not enough:
             continue
+        if head[:4].count(0) == 2:
+            break
         if _SPREAD_JSON.match(head) and not _CLOSED_LIST.match(head):
             return json_objects(whole, "line" if b"\n" in head.strip() else "item")
         lines = head if enough else head[: head.rfind(b"\n") + 1]
@@ -71,10 +81,12 @@ def _text(pieces: Iterator[bytes], columns: ColumnNames, name: str) -> Iterator[
             return json_lines(whole)
         if enough:
             break
+    start = head.lstrip()[:1000].decode(errors="replace").partition("\n")[0]
+    if "\0" in start or "\ufffd" in start:
+        raise UserError(f"{name} is not Parquet or UTF-8 text; name its encoding, as in --encoding utf-16-le")
     if ".jsonl" in name or ".ndjson" in name:
         return json_lines(chain([head], pieces))
-    start = shown(head.lstrip()[:200].decode(errors="replace"))
     raise UserError(
         f"{name} is not JSON or Parquet, and has no CSV header with a column that we know, such as `id` or "
-        f"`text`. It starts with {start}. To say which column is which, pass --mapping"
+        f"`text`. It starts with {shown(start, 300)}. {MAPPING_ADVICE}"
     )

@@ -2,7 +2,7 @@
 
 import struct
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -11,7 +11,7 @@ from uuid import UUID
 from detector.events.jsonrecord import parse_json
 from detector.events.registry import Registry
 from detector.events.rejects import Refusal
-from detector.events.wire import Headers, Wire
+from detector.events.wire import Headers, Parsed, Wire, parsed
 
 Reader = Callable[[bytes], Any]
 _RETRY_UNKNOWN_SECONDS = 5
@@ -26,7 +26,13 @@ class FramedWire(Wire):
         self._unknown: dict[int | str, str] = {}
         self._unknown_since = 0.0
 
-    def value(self, data: bytes, headers: Headers) -> dict[str, Any]:
+    def values(
+        self, values: Sequence[bytes | None], headers: Sequence[Headers] | None = None
+    ) -> list[Parsed]:
+        pairs = zip(values, headers or [()] * len(values), strict=True)
+        return [parsed(self._value, value, own) for value, own in pairs]
+
+    def _value(self, data: bytes, headers: Headers) -> dict[str, Any]:
         record = self._read(data, headers, "__value_schema_id")
         if not isinstance(record, dict):
             raise Refusal("malformed", "the schema's top level is not a record")

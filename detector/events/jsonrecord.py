@@ -10,7 +10,7 @@ from detector.events.rejects import Refusal
 
 NOT_UTF8 = "not UTF-8 text; for a file, name its encoding, as in --encoding windows-1252"
 
-_parse = msgspec.json.Decoder(dict[str, Any]).decode
+parse_strictly = msgspec.json.Decoder(dict[str, Any]).decode
 _HIGH, _LOW = rb"\\u[dD][89abAB][0-9a-fA-F]{2}", rb"\\u[dD][c-fC-F][0-9a-fA-F]{2}"
 _NOT_A_NUMBER = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN', re.S)
 _HALF_CHARACTER = re.compile(rb"(\\\\|%s%s)|%s|%s" % (_HIGH, _LOW, _HIGH, _LOW))
@@ -22,7 +22,7 @@ def too_large() -> Refusal:
 
 def parse_json(data: bytes, mend: bool = True) -> dict[str, Any]:
     try:
-        return _parse(data)
+        return parse_strictly(data)
     except RecursionError:
         raise Refusal("too_deep", f"nested more than {limits.NESTING} levels deep") from None
     except UnicodeDecodeError:

@@ -57,7 +57,7 @@ def _values(column: Any) -> Any:
             column = column.cast(pa.timestamp(column.type.unit, "UTC"))
         column = column.cast(pa.string())
     column = column.combine_chunks()
-    try:
-        return column.to_pylist(maps_as_pydicts="lossy")
+    try:  # naming a treatment of maps makes any column several times slower
+        return column.to_pylist(maps_as_pydicts="lossy" if pa.types.is_nested(column.type) else None)
     except UnicodeDecodeError:
         return column.cast(pa.large_binary()).to_pylist()

@@ -6,7 +6,14 @@ from typing import Literal, NamedTuple
 from detector.safetext import printable
 
 Cause = Literal[
-    "malformed", "too_large", "too_deep", "missing_field", "bad_value", "ambiguous_date", "unknown_schema"
+    "malformed",
+    "too_large",
+    "too_deep",
+    "missing_field",
+    "bad_value",
+    "ambiguous_date",
+    "unknown_schema",
+    "internal_error",
 ]
 
 _ADDRESS = re.compile(r"\S*@\S*|\d{1,3}(\.\d{1,3}){3}|[0-9a-f:]*::[0-9a-f:]*|([0-9a-f]{1,4}:){5}\S*", re.I)
@@ -29,12 +36,12 @@ class Refusal(Exception):
         return Reject(index, self.cause, printable(str(self), 400))
 
 
-def shown(value: object) -> str:
+def shown(value: object, width: int = 40) -> str:
     """A value for a message. A shifted column can put an address in any field, so those are hidden."""
     if isinstance(value, dict | list | bytes):
         return {dict: "an object", list: "a list"}.get(type(value), "binary data")
-    text = _ADDRESS.sub("<address>", str(value)[:200])
-    return f'"{printable(text, 40)}"' if isinstance(value, str) else printable(text, 40)
+    text = _ADDRESS.sub("<address>", str(value)[: width + 160])
+    return f'"{printable(text, width)}"' if isinstance(value, str) else printable(text, width)
 
 
 def bad_value(value: object, wanted: str) -> Refusal:

@@ -9,14 +9,14 @@ import tempfile
 import time
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from io import BufferedReader
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import lz4.frame
 import pyzstd
 from isal import igzip, isal_zlib
 
@@ -26,12 +26,12 @@ from detector.events.limits import RECORD_BYTES
 CHUNK_BYTES = 2 << 20
 _READ_BYTES = 1 << 16
 _IDLE_SECONDS, _GATHER_SECONDS = 0.02, 0.25
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
+_OPENERS: dict[bytes, Callable[[BufferedReader], Any]] = {
+    b"\x1f\x8b": igzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+    # Reddit's archives use the widest window.
+    b"\x28\xb5\x2f\xfd": partial(pyzstd.open, level_or_option={pyzstd.DParameter.windowLogMax: 31}),
 }
 _DAMAGE: Any = (
     OSError,
@@ -94,16 +94,9 @@ def chunks(file: BufferedReader, name: str, stack: ExitStack) -> Iterator[bytes]
 
 def _decompressed(file: BufferedReader, name: str, stack: ExitStack) -> Any:
     magic = file.peek(10)
-    if magic.startswith(b"\x1f\x8b"):
-        return igzip.open(file)  # type: ignore[no-untyped-call]
-    if magic.startswith(b"BZh") and magic[4:10] == b"1AY&SY":
-        return bz2.open(file)
-    if magic.startswith(b"\xfd7zXZ"):
-        return lzma.open(file)
-    if magic.startswith(b"\x28\xb5\x2f\xfd"):  # Reddit's archives use the widest window
-        return pyzstd.open(file, level_or_option={pyzstd.DParameter.windowLogMax: 31})
-    if magic.startswith(b"\x04\x22\x4d\x18"):
-        return lz4.frame.open(file)
+    for start, opener in _OPENERS.items():
+        if magic.startswith(start):
+            return opener(file)
     if magic.startswith(b"\xd0\xcf\x11\xe0"):
         raise UserError(f"{name} {_WORKBOOK}")
     if not magic.startswith(b"PK\x03\x04"):
@@ -117,15 +110,14 @@ def _decompressed(file: BufferedReader, name: str, stack: ExitStack) -> Any:
     return archive.open(members[0])
 
 
-def as_utf8(pieces: Iterator[bytes], encoding: str | None, name: str) -> Iterator[bytes]:
+def as_utf8(pieces: Iterator[bytes], encoding: str | None = None) -> Iterator[bytes]:
     """Without its byte-order mark, and with every line ending in a bare line feed."""
     first = next(pieces, b"")
-    encoding = next((known for mark, known in _MARKS.items() if first.startswith(mark)), encoding)
-    if encoding is None and b"\0" in first[:2] and first[:64].count(0) > min(len(first), 64) / 3:
-        raise UserError(f"{name} is not UTF-8 text; name its encoding, as in --encoding utf-16-le")
+    if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # as Excel and PowerShell save text
+        encoding = encoding or "utf-16"
     pieces = chain([first.removeprefix(codecs.BOM_UTF8)], pieces)
-    if encoding not in (None, "utf-8"):
-        pieces = _transcoded(pieces, str(encoding))
+    if encoding and not first.startswith(codecs.BOM_UTF8):
+        pieces = _transcoded(pieces, encoding)
     after_return = False
     for piece in pieces:
         if after_return:
@@ -136,14 +128,12 @@ def as_utf8(pieces: Iterator[bytes], encoding: str | None, name: str) -> Iterato
 
 def _transcoded(pieces: Iterator[bytes], encoding: str) -> Iterator[bytes]:
     try:
-        b"-".decode(encoding, "replace")
-    except (LookupError, UnicodeError):
-        raise UserError(f"{encoding} is not an encoding such as utf-8, windows-1252 or shift_jis") from None
-    try:
         for text in codecs.iterdecode(pieces, encoding, "replace"):
             yield text.encode(errors="replace")
-    except UnicodeError as error:
-        raise UserError(f"the file is not {encoding} text: {error}") from None
+    except (LookupError, UnicodeError, TypeError, AssertionError):
+        raise UserError(
+            f"cannot read the file as {encoding}; name an encoding such as windows-1252"
+        ) from None
 
 
 def line_blocks(pieces: Iterable[bytes]) -> Iterator[list[bytes]]:

@@ -20,34 +20,24 @@ ID_COLUMNS = ("id", "author", "account", "other", "person", "site", "target", "f
 """Read as events' ids are, so that the two always match."""
 KEYWORD_COLUMNS = ("label", "verdict", "kind", "type")
 """Lower-cased, so that `Genuine` is not taken for a label of its own."""
+_ANSWERS = ("label", "person")
 _SAVE_AS_UTF8 = "not UTF-8 text; save the file as UTF-8"
 
 
-def read_table(
-    path: Path, required: Sequence[str] = (), any_of: Sequence[str] = (), encoding: str | None = None
-) -> pl.DataFrame:
-    """Trimmed text columns, null where empty, and each row's `line`.
-
-    The header must hold every name in `required`, and one or more of `any_of`.
-    """
+def read_table(path: Path, any_of: Sequence[str]) -> pl.DataFrame:
+    """Trimmed text columns, null where empty, and each row's `line`. The header must hold one of `any_of`."""
     with ExitStack() as stack:
         try:
             pieces = chunks(open_file(path, stack), str(path), stack)
-            return _table(as_utf8(pieces, encoding, str(path)), str(path), required, any_of)
+            return _table(as_utf8(pieces), str(path), any_of)
         except Damaged as damage:
             raise UserError(f"{path}: {damage}") from None
-
-
-def parse_table(
-    data: bytes, name: str, required: Sequence[str] = (), any_of: Sequence[str] = ()
-) -> pl.DataFrame:
-    return _table(as_utf8(iter([data]), None, name), name, required, any_of)
 
 
 def read_lines(data: bytes, name: str) -> list[tuple[int, str]]:
     """The number and trimmed text of each line that is not blank."""
     entries = []
-    for number, line in enumerate(chain.from_iterable(line_blocks(as_utf8(iter([data]), None, name))), 1):
+    for number, line in enumerate(chain.from_iterable(line_blocks(as_utf8(iter([data])))), 1):
         try:
             if text := line.decode().strip().strip("\ufeff\x1a"):
                 entries.append((number, text))
@@ -56,19 +46,16 @@ def read_lines(data: bytes, name: str) -> list[tuple[int, str]]:
     return entries
 
 
-def _table(
-    pieces: Iterator[bytes], name: str, required: Sequence[str], any_of: Sequence[str]
-) -> pl.DataFrame:
+def _table(pieces: Iterator[bytes], name: str, any_of: Sequence[str]) -> pl.DataFrame:
     head = next(pieces, b"")
-    header = find_header(head, ColumnNames([*required, *any_of]), name)
-    found = header.names if header else []
-    missing = [f"`{column}`" for column in required if column not in found]
-    if any_of and not set(any_of) & set(found):
-        missing.append(" or ".join(f"`{column}`" for column in any_of))
-    if header is None or missing:
-        start = ",".join(found) or head.lstrip().partition(b"\n")[0].decode(errors="replace")
-        raise UserError(f"{name} has no column {', and no '.join(missing)}; its header is {shown(start)}")
-    columns: dict[str, list[str | None]] = {column: [] for column in found if column not in ("", "line")}
+    header = find_header(head, ColumnNames([*any_of, *_ANSWERS]), name)
+    if header is None or {*any_of}.isdisjoint(header.names):
+        start = head.lstrip().partition(b"\n")[0].decode(errors="replace")
+        wanted = " or ".join(f"`{column}`" for column in any_of)
+        raise UserError(f"{name} has no column {wanted}; it starts with {shown(start)}")
+    columns: dict[str, list[str | None]] = {
+        column: [] for column in header.names if column not in ("", "line")
+    }
     lines: list[int] = []
     for block in csv_blocks(chain([head], pieces), header):
         for line, record in zip(block.places, block.records, strict=True):

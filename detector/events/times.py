@@ -5,6 +5,7 @@ import re
 import warnings
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from dateutil import parser
@@ -38,6 +39,21 @@ class TimeReader:
         self._format = conventions.time_format or ""
         self._pattern = self._format if "%" in self._format else None
 
+    def read_column(self, column: list[Any]) -> list[int] | None:
+        """What `read` gives for each, if all are ISO 8601 or all are whole numbers of one unit."""
+        if self._format or not column:
+            return None
+        if set(map(type, column)) == {int}:
+            units = {_guessed_unit(min(column)), _guessed_unit(max(column))}
+            if min(column) < 0 or units not in ({1e3}, {1.0}):
+                return None
+            stamps = column if units == {1.0} else [seconds * 1000 for seconds in column]
+        elif {text[4:5] for text in column} == {"-"}:
+            stamps = list(map(self._stamp, map(datetime.fromisoformat, column)))
+        else:
+            return None
+        return stamps if min(stamps) >= _EARLIEST and max(stamps) <= _LATEST else None
+
     def read(self, value: object) -> int | None:
         try:
             if isinstance(value, str):
@@ -67,10 +83,8 @@ class TimeReader:
     def _from_number(self, number: float) -> int:
         if self._format == "spreadsheet":
             return self._stamp(_SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400)))
-        size = abs(number)
-        guess = 1e3 if size < 1e11 else 1.0 if size < 1e14 else 1e-3 if size < 1e17 else 1e-6
         # Half a microsecond more, since 1.001 seconds is 1000.999... milliseconds as a float.
-        return math.floor(number * TIME_UNITS.get(self._format, guess) + 0.0005)
+        return math.floor(number * TIME_UNITS.get(self._format, _guessed_unit(number)) + 0.0005)
 
     def _from_text(self, text: str) -> datetime | int | None:
         if self._pattern:
@@ -124,6 +138,11 @@ class TimeReader:
             remedy = "pass --date-order day-first or month-first (date_order in a mapping)"
             raise Refusal("ambiguous_date", f"{shown(found[0])} may be day or month first; {remedy}")
         return date(year, first, second) if order == "month-first" else date(year, second, first)
+
+
+def _guessed_unit(number: float) -> float:
+    size = abs(number)
+    return 1e3 if size < 1e11 else 1.0 if size < 1e14 else 1e-3 if size < 1e17 else 1e-6
 
 
 @lru_cache(maxsize=4096)

@@ -11,6 +11,7 @@ from detector.events.conventions import Conventions
 from detector.events.mapping import ANY_VALUE, Condition, Fields, Mapping, Source
 from detector.events.rejects import Refusal
 from detector.events.times import EPOCH, TimeReader
+from detector.events.values import NULL_TEXTS
 
 Getter = Callable[[Record], Any]
 CONTEXT = ("$key", "$headers", "$ce")
@@ -150,7 +151,7 @@ def _spelling(value: object) -> str:
     text = value.strip()
     if text[-2:] == ".0" and text[:-2].isdecimal():
         return text[:-2]
-    return "" if text in ("NULL", "\\N") else text
+    return "" if text in NULL_TEXTS else text
 
 
 def _word(value: object) -> str:

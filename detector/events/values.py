@@ -10,7 +10,8 @@ from detector.events import limits
 from detector.events.rejects import Refusal, bad_value
 
 _BLANKS = {"", "-", "null", "none", "nil", "nan", "nat", "na", "n/a", "#n/a", "<na>", "\\n", "undefined"}
-_NULL_CELLS = {"NULL", "null", "\\N", "NaN", "nan", "None", "NA", "N/A", "n/a", "#N/A", "<NA>", "-"}
+NULL_TEXTS = ("", "NULL", "\\N")
+NULL_CELLS = (*NULL_TEXTS, "null", "NaN", "nan", "None", "NA", "N/A", "n/a", "#N/A", "<NA>", "-")
 _ID_AS_NUMBER = re.compile(r"([0-9]+)[.,]00?|([0-9])(?:[.,]([0-9]+))?[eE]\+([0-9]{1,3})")
 _FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero"), True)
 _FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso"), False)
@@ -45,7 +46,7 @@ def read_id_cell(cell: object) -> str | None:
     if not isinstance(cell, str):
         return read_id(cell)
     cell = cell.strip()
-    if cell in _NULL_CELLS:
+    if cell in NULL_CELLS:
         return None
     if ("." in cell or "," in cell or "+" in cell) and (number := _ID_AS_NUMBER.fullmatch(cell)):
         whole, first, others, power = number.groups(default="")
@@ -53,10 +54,6 @@ def read_id_cell(cell: object) -> str | None:
             raise bad_value(cell, "an exact id: a spreadsheet rounded it; export the column as text")
         cell = whole or first + others[: int(power)]
     return read_text(cell, limits.ID_CHARS)
-
-
-def read_text_cell(cell: object, limit: int) -> str | None:
-    return None if cell in ("NULL", "\\N") else read_text(cell, limit)
 
 
 def read_text(value: object, limit: int) -> str | None:

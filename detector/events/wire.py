@@ -1,10 +1,10 @@
-"""How a topic's values and keys are serialised. This is plain JSON; `registry` adds the other formats."""
+"""How a topic's values and keys are serialised. This is plain JSON; `framed` adds the other formats."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from detector.events.jsonrecord import parse_json, too_large
+from detector.events.jsonrecord import parse_json, parse_strictly, too_large
 from detector.events.limits import RECORD_BYTES
 from detector.events.rejects import Refusal
 
@@ -13,23 +13,24 @@ Parsed = dict[str, Any] | Refusal | None
 """A record, the reason that it is unreadable, or None for a tombstone or a skipped record."""
 
 
+def parsed(parse: Callable[..., dict[str, Any]], value: bytes | None, *more: object) -> Parsed:
+    if value is None:
+        return None
+    try:
+        return parse(value, *more) if len(value) <= RECORD_BYTES else too_large()
+    except Refusal as refusal:
+        return refusal.with_traceback(None)
+
+
 class Wire:
     def values(
         self, values: Sequence[bytes | None], headers: Sequence[Headers] | None = None
     ) -> list[Parsed]:
-        records: list[Parsed] = []
-        for value, own in zip(values, headers or [()] * len(values), strict=True):
-            try:
-                if value is None:
-                    records.append(None)
-                else:
-                    records.append(self.value(value, own) if len(value) <= RECORD_BYTES else too_large())
-            except Refusal as refusal:
-                records.append(refusal.with_traceback(None))
-        return records
-
-    def value(self, data: bytes, headers: Headers) -> dict[str, Any]:
-        return parse_json(data)
+        """Most batches have no fault, and are parsed without a step of Python for each record."""
+        with suppress(TypeError, ValueError, RecursionError):
+            if max(map(len, values)) <= RECORD_BYTES:  # type: ignore[arg-type]
+                return list(map(parse_strictly, values))  # type: ignore[arg-type]
+        return [parsed(parse_json, value) for value in values]
 
     def key(self, data: bytes | None, headers: Headers) -> Any:
         """A JSON object, else text, else the bytes themselves."""

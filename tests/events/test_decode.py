@@ -296,3 +296,29 @@ def test_messages_hold_no_terminal_controls():
 def test_events_survive_being_sent():
     sent = encode_events(decode(*GOOD, key=None).events)
     assert decode(*sent).events.equals(decode(*GOOD).events)
+
+
+@pytest.mark.parametrize(
+    ("field", "ordinary", "odd"),
+    [
+        (
+            "ts",
+            "2026-03-01T12:00:00.0009Z",
+            ["2026W011T00Z", "0001-01-01T00:00:00Z", "1899-01-01", "2026-03-01", 5],
+        ),
+        ("ts", 1_772_366_400, [-5, 0, 10**11, 10**14 - 1, 10**15, 10**400, 1.5, True, None]),
+        ("ts", 1_772_366_400_000, [5, 10**14]),
+        ("author", "ann", ["", " ann", "12.0", "1E+3", "NULL", "n/a", "x" * 2000, 7]),
+        ("text", "Fine", ["", "NULL", "\\N", "null", 7, []]),
+        ("rating", "4", ["4,5", "", "9"]),
+    ],
+)
+@pytest.mark.parametrize("cells", [False, True])
+def test_a_column_that_is_read_whole_gives_what_each_value_would(field, ordinary, odd, cells):
+    def read(*values):
+        decoded = Decoder(b"").convert([{"type": "review", "id": "1", field: v} for v in values], cells=cells)
+        return decoded.events[field].to_list()
+
+    for value in [ordinary, *odd]:
+        # A list is never a good value, and has the rest of its column read one by one.
+        assert read(*[ordinary] * 100, value) == read(ordinary, []) * 100 + read(value, [])

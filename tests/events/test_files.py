@@ -10,7 +10,6 @@ import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
-import lz4.frame
 import polars as pl
 import pytest
 import pyzstd
@@ -110,7 +109,6 @@ SAVED = {
     "bzip2": bz2.compress(table().encode()),
     "xz": lzma.compress(LINES.encode()),
     "zstd": wide_window_zstd(LINES.encode()),
-    "lz4": lz4.frame.compress(LINES.encode()),
     "zip": zipped(events=table()),
 }
 
@@ -179,7 +177,7 @@ def test_another_encoding_is_named_and_not_guessed(read):
     assert (events["id"].to_list(), reject[:18]) == (["2", "3"], "line 2: not UTF-8 ")
     assert "--encoding" in reject
     assert read(content, encoding="windows-1252")[0].equals(frame(EVENTS))
-    with pytest.raises(UserError, match="klingon is not an encoding"):
+    with pytest.raises(UserError, match="cannot read the file as klingon"):
         read(content, encoding="klingon")
 
 
@@ -211,7 +209,7 @@ def test_tsv_without_quoting(read):
     assert (events["text"].to_list(), rejects) == (['"Wow" I said', '"open', '12"', "plain"], [])
 
 
-@pytest.mark.parametrize("compress", [gzip.compress, pyzstd.compress, lzma.compress, lz4.frame.compress])
+@pytest.mark.parametrize("compress", [gzip.compress, pyzstd.compress, lzma.compress])
 def test_a_cut_archive_gives_what_it_holds_and_says_so(read, compress):
     noise = random.Random(1)
     lines = "".join(json.dumps({"id": n, "text": noise.randbytes(99).hex()}) + "\n" for n in range(3000))

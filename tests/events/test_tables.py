@@ -5,14 +5,14 @@ import polars as pl
 import pytest
 
 from detector.errors import UserError
-from detector.events.tables import parse_table, read_lines, read_table
+from detector.events.tables import read_lines, read_table
 from detector.safetext import printable, write_csv
 
 
 def test_labels_as_a_spreadsheet_saves_them(tmp_path):
     text = "\ufeffLabels for March;\r\n\r\n ID ;Label\r\n12,0;Genuine \r\n;\r\nr-3;fake\r\n"
     (tmp_path / "labels").write_bytes(gzip.compress(text.encode()))
-    table = read_table(tmp_path / "labels", ["label"], ["id", "author"])
+    table = read_table(tmp_path / "labels", ["id", "author"])
     assert table.select("id", "label", "line").rows() == [("12", "genuine", 4), ("r-3", "fake", 6)]
 
 
@@ -24,9 +24,10 @@ def test_labels_as_a_spreadsheet_saves_them(tmp_path):
         (b"id,label\n1.23457E+17,a\n", "f:2: .*a spreadsheet rounded it"),
     ],
 )
-def test_a_fault_stops_with_its_line(data, words):
+def test_a_fault_stops_with_its_line(tmp_path, data, words):
+    (tmp_path / "f").write_bytes(data)
     with pytest.raises(UserError, match=words):
-        parse_table(data, "f", ["label"], ["id", "author"])
+        read_table(tmp_path / "f", ["id", "author"])
 
 
 def test_lines():
