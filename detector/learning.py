@@ -95,10 +95,7 @@ def evaluate_models(
         yield from report.calibration(ranking)
         charts.append(Chart(report.heading(examples), ranking, cut))
     if curves:
-        try:
-            curves.write_text(draw(charts), "utf-8")
-        except OSError as error:
-            raise UserError(f"cannot write {curves}: {error.strerror}") from None
+        curves.write_text(draw(charts), "utf-8")
         yield f"Drew the curves in {curves}."
     else:
         yield "Add --curves FILE.svg to draw the curves."

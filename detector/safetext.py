@@ -20,6 +20,10 @@ def printable(text: str, width: int | None = None) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def write_csv(table: "pl.DataFrame", file: Path | IO[bytes], *, header: bool = True) -> None:
     """Write CSV in which no cell is a formula: text that would be one gets a leading apostrophe."""
     import polars as pl

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -47,12 +48,35 @@ for section, modules in _SECTIONS.items():
             app.command(name, rich_help_panel=section)(module.command)
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"detector {version('shill-detector')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
     # Batches are too small for thread pools, whose idle threads spin.
     for pool in ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(pool, "1")
     try:
-        app(prog_name="detector")
+        try:
+            app(prog_name="detector")
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:  # as after `| head`; Python would complain of it once more on its way out
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
     except (UserError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        path = getattr(error, "filename", None)
+        cause = f"{path}: {error.strerror}" if path and isinstance(error, OSError) else error
+        print(f"error: {cause}", file=sys.stderr)
         sys.exit(2)

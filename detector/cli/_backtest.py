@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from detector.cli._config import ConfigOption
-from detector.cli._history import History, ModelOption, moment
+from detector.cli._config import ConfigOption, ModelOption
+from detector.cli._history import History, moment
 from detector.cli._input import EventFile, reads_events
 from detector.errors import UserError
 
@@ -26,7 +26,7 @@ _RELATED = "Also count the earlier posts that alerts expose. This works the sign
 @reads_events
 def command(
     events: EventFile | None,
-    rules: Annotated[Path, typer.Option("--rules", "--new", help="The new rules.", metavar="DIR")],
+    rules: Annotated[Path, typer.Option(help="The new rules.", metavar="DIR")],
     old: Annotated[Path | None, typer.Option(help=_OLD, metavar="DIR")] = None,
     since: Annotated[str | None, typer.Option(help=_WHEN, metavar="WHEN")] = None,
     until: Annotated[str | None, typer.Option(help=_WHEN, metavar="WHEN")] = None,
@@ -92,8 +92,6 @@ def command(
         show(result, Console(highlight=False, width=None if sys.stdout.isatty() else 120))
     if publish:
         _publish(test, config)
-    if events:
-        events.exit()
 
 
 def _warm_outside(events: "pl.DataFrame", start: int | None, end: int | None) -> "pl.DataFrame":

@@ -1,4 +1,4 @@
-"""The option that every command around the daemon shares."""
+"""The options that several commands share."""
 
 from pathlib import Path
 from typing import Annotated
@@ -9,3 +9,5 @@ ConfigOption = Annotated[
     Path | None,
     typer.Option("--config", envvar="DETECTOR_CONFIG", metavar="FILE", help="The YAML file of settings."),
 ]
+RulesOption = Annotated[Path | None, typer.Option(help="A folder of rules.", metavar="DIR")]
+ModelOption = Annotated[Path | None, typer.Option(help="A folder from `detector train`.", metavar="DIR")]

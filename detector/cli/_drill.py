@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+from detector.cli._config import ModelOption, RulesOption
 from detector.cli._input import EventFile, reads_events
 
 REWRITER = "Qwen/Qwen2.5-1.5B-Instruct"
@@ -21,8 +22,8 @@ def _neural(text: str, *names: str, **more: Any) -> Any:
 @reads_events
 def command(
     events: EventFile,
-    rules: Annotated[Path | None, typer.Option(help="A folder of rules.", metavar="DIR")] = None,
-    model: Annotated[Path | None, typer.Option(help="A folder from `detector train`.", metavar="DIR")] = None,
+    rules: RulesOption = None,
+    model: ModelOption = None,
     out: Annotated[
         Path | None, typer.Option(help="Write the events and their labels here.", metavar="DIR")
     ] = None,
@@ -68,4 +69,3 @@ def command(
     names = [name.strip().lower() for given in disguise or () for name in given.split(",")]
     plan = Plan(choose_methods(names, rewriter), campaigns, rings, accounts, shortest, fresh_accounts, seed)
     run_drill(sample, plan, lambda: Engine(rule_set, model=model_files), encoder, out)
-    events.exit()

@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from detector.cli._input import EventFile
 from detector.errors import UserError
@@ -19,8 +17,6 @@ if TYPE_CHECKING:
     from detector.rules.ruleset import RuleSet
     from detector.state.limits import Limits
     from detector.stream.settings import Settings
-
-ModelOption = Annotated[Path | None, typer.Option(help="A folder from `detector train`.", metavar="DIR")]
 
 
 def moment(text: str | None, option: str) -> int | None:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 import typer
 
+from detector.cli._process import batch_job
 from detector.errors import UserError
 
 if TYPE_CHECKING:
@@ -107,7 +108,7 @@ class EventFile:
 
 
 def reads_events(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command's `events: EventFile` parameter its argument and options on the command line."""
+    """Give a command's `events: EventFile` parameter its argument and options, and its exit status."""
     own = dict(inspect.signature(command, eval_str=True).parameters)
     optional = type(None) in get_args(own["events"].annotation)
     own["events"] = own["events"].replace(
@@ -121,7 +122,11 @@ def reads_events(command: Callable[..., None]) -> Callable[..., None]:
         chosen = {option.name: arguments.pop(option.name) for option in options}
         if events is None and (stray := [name for name, value in chosen.items() if value]):
             raise UserError(f"--{stray[0].replace('_', '-')} applies to a file of events only")
-        command(events=None if events is None else EventFile(events, **chosen), **arguments)
+        file = None if events is None else EventFile(events, **chosen)
+        with batch_job():
+            command(events=file, **arguments)
+        if file:
+            file.exit()
 
     parameters = [p.replace(kind=inspect.Parameter.KEYWORD_ONLY) for p in (*own.values(), *options)]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

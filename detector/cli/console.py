@@ -4,8 +4,10 @@ from typing import Annotated
 import typer
 
 from detector.cli._config import ConfigOption
+from detector.cli._process import showing_compilation
 
 
+@showing_compilation()
 def command(
     config: ConfigOption = None,
     host: Annotated[

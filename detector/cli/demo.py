@@ -4,7 +4,10 @@ from typing import Annotated
 
 import typer
 
+from detector.cli._process import batch_job
 
+
+@batch_job()
 def command(
     events: Annotated[Path | None, typer.Option(help="Keep the generated events.", metavar="FILE")] = None,
     alerts: Annotated[Path | None, typer.Option(help="Keep the alerts.", metavar="FILE")] = None,

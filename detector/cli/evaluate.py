@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from detector.cli._config import ModelOption, RulesOption
 from detector.cli._input import EventFile, reads_events
 from detector.cli.train import LabelsOption
 from detector.errors import UserError
@@ -12,8 +13,8 @@ from detector.errors import UserError
 def command(
     events: EventFile,
     labels: LabelsOption,
-    model: Annotated[Path | None, typer.Option(metavar="DIR", help="A folder from `detector train`.")] = None,
-    rules: Annotated[Path | None, typer.Option(metavar="DIR", help="A folder of rules.")] = None,
+    model: ModelOption = None,
+    rules: RulesOption = None,
     threshold: Annotated[
         float | None, typer.Option(help="For precision and recall. By default the model's own, else 0.5.")
     ] = None,
@@ -28,4 +29,3 @@ def command(
         raise UserError("--curves takes a file name that ends in .svg or .html")
     for line in evaluate_models(events.read, labels, model, rules, threshold, curves):
         print(line, flush=True)
-    events.exit()

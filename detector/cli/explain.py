@@ -1,10 +1,9 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from detector.cli._config import ConfigOption
-from detector.cli._history import History, ModelOption, moment
+from detector.cli._config import ConfigOption, ModelOption, RulesOption
+from detector.cli._history import History, moment
 from detector.cli._input import EventFile, reads_events
 from detector.errors import UserError
 
@@ -14,7 +13,7 @@ def command(
     events: EventFile | None,
     post: Annotated[str, typer.Option("--id", help="The id of the review or comment.", metavar="ID")],
     site: Annotated[str | None, typer.Option(help="Its site, if the id is used on several.")] = None,
-    rules: Annotated[Path | None, typer.Option(help="A folder of rules.", metavar="DIR")] = None,
+    rules: RulesOption = None,
     since: Annotated[
         str | None, typer.Option(help="Read the log from this date, or time ago.", metavar="WHEN")
     ] = None,
@@ -35,5 +34,3 @@ def command(
             printable(f"no review or comment has the id `{post}`" + (f" on {site}" if site else ""))
         )
     print("\n\n".join("\n".join(map(printable, lines(each, ruleset.signals))) for each in found))
-    if events:
-        events.exit()

@@ -1,6 +1,7 @@
 import json
 import secrets
 import sys
+import textwrap
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,7 +11,7 @@ import typer
 from detector.cli._config import ConfigOption
 from detector.cli._input import EventFile, reads_events
 from detector.errors import UserError
-from detector.safetext import printable
+from detector.safetext import counted, printable
 
 if TYPE_CHECKING:
     import polars as pl
@@ -73,7 +74,7 @@ def _sample_topic(topic: str, config: Path | None, limit: int) -> "Sample":
 def _show_fields(sample: "Sample") -> None:
     events = sample.events
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in events["type"].value_counts(sort=True).rows())
-    print(f"{sample.records:,} records: {len(events):,} read", f"({kinds})" * bool(kinds), end="")
+    print(f"{counted(sample.records, 'record')}: {len(events):,} read", f"({kinds})" * bool(kinds), end="")
     print(f", {sample.skipped:,} skipped, {len(sample.rejects):,} rejected")
     if events["ts"].count():
         print(f"From {events['ts'].min()!s} to {events['ts'].max()!s}")
@@ -97,23 +98,18 @@ def _show_fields(sample: "Sample") -> None:
 
 
 def _show_signals(events: "pl.DataFrame") -> None:
-    from detector.describe import describe
-    from detector.engine import Engine
+    from detector.engine import BATCH_ROWS, Engine
     from detector.events.schema import POST_TYPES
     from detector.registry import SIGNALS
-    from detector.rules.load import load_rules
 
     if not events["type"].is_in(POST_TYPES).any():
         print("\nThe sample has no review or comment, so no signal has data.")
         return
-    engine, silent = Engine(load_rules(None)), dict(SIGNALS)
-    for batch in events.with_columns(warm=False).iter_slices(8_192):
-        scores = engine.observe(describe(batch)).scores
-        silent = {
-            name: signal for name, signal in silent.items() if name not in scores or not scores[name].count()
-        }
+    engine, silent = Engine(), list(SIGNALS)
+    for batch in events.with_columns(warm=False).iter_slices(BATCH_ROWS):
+        scores = engine.process(batch).scores
+        silent = [name for name in silent if name not in scores or not scores[name].count()]
     print(f"\n{len(SIGNALS) - len(silent)} of {len(SIGNALS)} signals have data.")
     if silent:
-        print("These lack a field, or more history than the sample holds:")
-    for name, signal in silent.items():
-        print(f"  {name}: {signal.meaning}")
+        print("These lack a field, or more history than the sample holds (see `detector signals NAME`):")
+        print(textwrap.fill(", ".join(silent), 110, initial_indent="  ", subsequent_indent="  "))

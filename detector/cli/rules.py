@@ -4,17 +4,16 @@ from typing import Annotated, Literal
 import typer
 
 from detector.cli import _backtest, _drill
+from detector.cli._process import batch_job
 from detector.cli._rules_status import status
+from detector.errors import UserError
+from detector.safetext import counted, printable
 
 app = typer.Typer(no_args_is_help=True, help="Check, test, backtest, drill and watch rules.")
 Folder = Annotated[
     Path | None,
     typer.Argument(metavar="DIR", help="A folder of rules; by default the shipped ones.", show_default=False),
 ]
-
-
-def _count(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'s' * (number != 1)}"
 
 
 @app.command()
@@ -24,7 +23,6 @@ def check(folder: Folder = None) -> None:
 
     from detector.rules.load import RuleErrors, load_rules
     from detector.rules.sources import shipped_folder
-    from detector.safetext import printable
     from detector.tuning import checking
 
     try:
@@ -34,7 +32,7 @@ def check(folder: Folder = None) -> None:
         rules, problems = None, error.problems
     problems += checking.ignored_files(folder or shipped_folder(), rules)
     if problems or not rules:
-        print(*map(printable, problems), _count(len(problems), "mistake"), sep="\n")
+        print(*map(printable, problems), counted(len(problems), "mistake"), sep="\n")
         raise typer.Exit(1)
     for note in checking.notes(rules, int(time.time() * 1000)):
         print(f"note: {printable(note)}")
@@ -44,18 +42,17 @@ def check(folder: Folder = None) -> None:
     counts = ", ".join(
         f"{modes.count(mode)} {mode}" for mode in ("live", "shadow", "disabled") if mode in modes
     )
-    print(f"OK: {_count(len(modes), 'rule')} ({counts or 'none live'}), version {rules.version}")
+    print(f"OK: {counted(len(modes), 'rule')} ({counts or 'none live'}), version {rules.version}")
 
 
 @app.command()
+@batch_job()
 def test(
     folder: Folder = None,
     rule: Annotated[str | None, typer.Option(help="Test only this rule.", metavar="ID")] = None,
 ) -> None:
     """Run the tests that are written beside each rule. The status is 1 if any fails."""
-    from detector.errors import UserError
     from detector.rules.load import load_rules
-    from detector.safetext import printable
     from detector.tuning.testing import listed_tests, own_rules, run_test
     from detector.yamlfile import suggest
 
@@ -67,13 +64,8 @@ def test(
     for each in tests:
         faults = run_test(each, rules)
         failed += bool(faults)
-        print(
-            printable(
-                f"FAIL  {each.rule.id}: {each.name} ({each.origin})"
-                if faults
-                else f"ok    {each.rule.id}: {each.name}"
-            )
-        )
+        title = printable(f"{each.rule.id}: {each.name}")
+        print(f"FAIL  {title} ({printable(each.origin)})" if faults else f"ok    {title}")
         for fault in faults:
             print(f"        {printable(fault)}")
     tested = {each.rule.id for each in tests}

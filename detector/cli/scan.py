@@ -1,22 +1,21 @@
-import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from detector.cli._config import ModelOption, RulesOption
 from detector.cli._input import EventFile, reads_events
 
 
-def _file(text: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(help=text, metavar="FILE", show_default=False)
-    return option
+def _file(text: str) -> Any:
+    return typer.Option(help=text, metavar="FILE", show_default=False)
 
 
 @reads_events
 def command(
     events: EventFile,
-    rules: Annotated[Path | None, typer.Option(help="A folder of rules.", metavar="DIR")] = None,
-    model: Annotated[Path | None, typer.Option(help="A folder from `detector train`.", metavar="DIR")] = None,
+    rules: RulesOption = None,
+    model: ModelOption = None,
     alerts: Annotated[Path | None, _file("Write alerts here instead of to standard output.")] = None,
     shadow: Annotated[Path | None, _file("Write the alerts of rules in shadow mode.")] = None,
     scores: Annotated[Path | None, _file("Write every post's scores and signals (.csv or .parquet).")] = None,
@@ -24,8 +23,6 @@ def command(
     report: Annotated[Path | None, _file("Write the cases as one HTML page.")] = None,
 ) -> None:
     """Find fake reviews, trolls and sockpuppets in a file of events."""
-    # A scan's stores keep growing, and on virtual machines fresh huge pages cost more than they save.
-    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
     from rich.console import Console
 
     from detector.engine import Engine
@@ -44,4 +41,3 @@ def command(
         console,
     )
     summary.show(console, events.rejected)
-    events.exit()

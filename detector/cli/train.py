@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -32,6 +33,8 @@ def command(
     ] = None,
 ) -> None:
     """Fit a model to a site's own labels, for `scan --model` and `run --model`."""
+    # Each tree's node is too little work for scikit-learn's threads, which spin while they wait.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     from detector.learning import train_models
     from detector.scoring.training import Options
 
@@ -39,4 +42,3 @@ def command(
         raise UserError("--precision is a share between 0 and 1, such as 0.9")
     for line in train_models(events.read, labels, out, Options(precision, validate, wording), without or ()):
         print(line, flush=True)
-    events.exit()

@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 import typer
 
 from detector.cli._config import ConfigOption
-from detector.errors import UserError
 
 
 def command(
@@ -30,8 +29,5 @@ def command(
         names, rows = training_labels(db, of)
     if out is None and sys.stdout.isatty():
         rows = [tuple(map(printable, row)) for row in rows]
-    try:
-        write_csv(pl.DataFrame(rows, dict.fromkeys(names, pl.String), orient="row"), out or sys.stdout.buffer)
-    except OSError as error:
-        raise UserError(f"cannot write {out or 'the labels'}: {error.strerror or error}") from None
+    write_csv(pl.DataFrame(rows, dict.fromkeys(names, pl.String), orient="row"), out or sys.stdout.buffer)
     print(f"Exported {len(rows):,} labels of {of}.", file=sys.stderr)

@@ -50,6 +50,8 @@ def open_for_writing(path: Path) -> Database:
 
 def open_for_reading(path: Path) -> Database:
     """A view of the file as it stands at the first query, which no writer holds up."""
+    if not path.exists():
+        raise UserError(f"there is no console database at {path}; `detector console` makes it")
     try:
         db = _connect(path, "ro")
         db.execute("BEGIN")

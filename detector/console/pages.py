@@ -12,6 +12,7 @@ from detector.console import charts, graph
 from detector.console.database import SEVERITIES
 from detector.console.listing import case_path
 from detector.console.posts import KEPT_CHARS
+from detector.safetext import counted
 
 _WEB_ADDRESS = re.compile(r"https?://[^\s\x00-\x1f]+", re.IGNORECASE)
 
@@ -34,10 +35,6 @@ def _clip_middle(name: str, width: int) -> str:
     return name if len(name) <= width else f"{name[: width - 6]}…{name[-5:]}"
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -51,7 +48,7 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {
         "time": _time,
         "duration": charts.duration,
-        "counted": _counted,
+        "counted": counted,
         "number": "{:,}".format,
         "percent": "{:.0%}".format,
         "score": "{:.2f}".format,

@@ -17,7 +17,6 @@ from detector.console.database import column, open_for_writing, scalar
 from detector.console.dossier import gather
 from detector.console.filing import file_alert
 from detector.console.posts import CHANGE_TYPES, kept_columns, take_events
-from detector.errors import UserError
 from detector.events.schema import POST_TYPES
 from detector.rules.ruleset import SCORES
 
@@ -62,12 +61,6 @@ class Report:
             self._posts += outcome.scores.height
             for kind, counts in self._scores.items():
                 counts += np.histogram(outcome.scores[kind].drop_nulls().to_numpy(), 10, (0, 1))[0]
-
-    def write(self, path: Path) -> None:
-        try:
-            path.write_text(self.html(), encoding="utf-8")
-        except OSError as error:
-            raise UserError(f"cannot write {path}: {error.strerror}") from None
 
     def html(self) -> str:
         """Call it once, when the input has ended."""

@@ -27,8 +27,8 @@ def run_drill(
     with notes.status("Planting") as status:
         planted = plant(sample, plan, lambda done, total: status.update(f"Planting {done} of {total} plots"))
     with progress_bar(notes) as bar:
-        bar.set_total(len(planted.honest) + len(planted.stream))
-        trial = try_rules(planted, make_engine, bar.advance)
+        task = bar.add_task("Judging", total=len(planted.honest) + len(planted.stream))
+        trial = try_rules(planted, make_engine, lambda events: bar.advance(task, events))
     with notes.status("Measuring what the disguises kept"):
         trial = replace(trial, posts=with_measures(trial.posts, planted.honest["text"], encode))
     console = Console() if Console().is_terminal else Console(width=_UNWRAPPED)

@@ -1,8 +1,6 @@
 """A drill's events and labels, as `detector train` reads them."""
 
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
@@ -18,18 +16,9 @@ EVENTS, LABELS, PEOPLE, PLANTED = FILES = ("events.jsonl", "labels.csv", "people
 _FOLDS = 5
 
 
-@contextmanager
-def _writing(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise UserError(f"cannot write to --out {folder}: {error.strerror or error}") from None
-
-
 def prepare(folder: Path) -> None:
     """Before any work. The files have common names, so none that is there is overwritten."""
-    with _writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     if taken := [name for name in FILES if (folder / name).exists()]:
         raise UserError(f"--out {folder} already has {taken[0]}; remove it, or choose another folder")
 
@@ -66,10 +55,9 @@ def write_labelled(folder: Path, stream: pl.DataFrame, trial: Trial) -> None:
         pl.col("changed", "meaning", "readability").round(3),
         "original", "text",
     )  # fmt: skip
-    with _writing(folder):
-        with (folder / EVENTS).open("wb") as file:
-            for batch in stream.iter_slices(BATCH_ROWS):
-                file.writelines(record + b"\n" for record in encode_events(batch))
-        for name, table in ((LABELS, post_labels(trial)), (PEOPLE, people(trial)), (PLANTED, details)):
-            if len(table):
-                write_csv(table, folder / name)
+    with (folder / EVENTS).open("wb") as file:
+        for batch in stream.iter_slices(BATCH_ROWS):
+            file.writelines(record + b"\n" for record in encode_events(batch))
+    for name, table in ((LABELS, post_labels(trial)), (PEOPLE, people(trial)), (PLANTED, details)):
+        if len(table):
+            write_csv(table, folder / name)

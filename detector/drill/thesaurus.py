@@ -5,6 +5,8 @@ import tomllib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 from detector.drill.disguises import UNSPACED, WORD
@@ -22,8 +24,13 @@ class Table:
             entries = line.split(", ")
             group = tuple(entry.rstrip("*") for entry in entries)
             self._groups |= {entry.lower(): group for entry in entries if not entry.endswith("*")}
-        longest_first = sorted(self._groups, key=len, reverse=True)
-        choices = "|".join(re.escape(entry).replace("'", "['’]") for entry in longest_first) or "(?!)"
+        # Grouped by first letter, or the engine would try every wording at every word.
+        by_letter = groupby(sorted(self._groups, key=lambda entry: (entry[0], -len(entry))), itemgetter(0))
+        choices = "|".join(
+            f"{re.escape(letter)}(?:{'|'.join(re.escape(entry[1:]) for entry in entries)})"
+            for letter, entries in by_letter
+        )
+        choices = choices.replace("'", "['’]") or "(?!)"
         edge = rf"(?:[^\W{UNSPACED}]|['’-])"
         self._pattern = re.compile(rf"(?<!{edge})(?:{_LINK}|({choices})(?!{edge}))", re.IGNORECASE)
 

@@ -12,7 +12,7 @@ from detector.drill.planting import Planted
 from detector.drill.sample import KEY
 from detector.engine import BATCH_ROWS, Engine
 from detector.events.schema import POST_TYPES
-from detector.links.family import Links
+from detector.tuning.backtest import posts_of
 
 Charges = defaultdict[tuple[str, ...], set[str]]
 """Rules, by site and what they accused: a post's type and id, or `ring` and two accounts in order."""
@@ -31,8 +31,7 @@ class Trial:
 
 
 def _accused(alert: Alert, watched: set[str]) -> Iterable[tuple[str, ...]]:
-    yield alert.event_type, alert.event
-    yield from zip(alert.related.event_types, alert.related.events, strict=True)
+    yield from (post[1:] for post in posts_of(alert))
     if alert.kind == "sockpuppet":
         accounts = sorted(watched & {alert.author or "", *alert.related.accounts})
         yield from (("ring", *pair) for pair in combinations(accounts, 2))
@@ -55,9 +54,8 @@ def _run(
 
 def _best_matches(engine: Engine) -> set[tuple[str, ...]]:
     """A site, an account, and the account likeliest to be the same person."""
-    found = (family.likeliest() for family in engine.families if isinstance(family, Links))
-    best = (links.sort("score", "other").unique(["site", "account"], keep="last") for links in found)
-    return {pair for links in best for pair in links.select("site", "account", "other").rows()}
+    best = engine.links.likeliest().sort("score", "other").unique(["site", "account"], keep="last")
+    return set(best.select("site", "account", "other").rows())
 
 
 def try_rules(

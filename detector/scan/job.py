@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from itertools import chain, islice
 
 import polars as pl
+from numba.core.event import TimingListener, install_listener
 from rich.console import Console
 
 from detector.engine import Engine
@@ -22,8 +23,10 @@ def scan(
 ) -> Summary:
     started, summary = time.monotonic(), Summary()
     with ExitStack() as stack:
+        compiling = stack.enter_context(install_listener("numba:compile", TimingListener()))
         bar = stack.enter_context(progress_bar(console))
-        engine, batches = make_engine(), read(bar.set_total)
+        task = bar.add_task("Reading", total=None)
+        engine, batches = make_engine(), read(lambda total: bar.update(task, total=total))
         # Earlier outputs are overwritten only once the input has proved readable.
         first = list(islice(batches, 1))
         outputs, report = Outputs(paths, stack), None
@@ -37,11 +40,12 @@ def scan(
             summary.add(count, outcome)
             if report:
                 report.add(events, outcome)
-            bar.advance(count)
+            bar.update(task, advance=count, description="Judging")
         outputs.finish()
         if paths.links:
+            bar.update(task, description="Linking accounts")
             write_links(engine.links.likeliest(), paths.links)
         if report and paths.report:
-            report.write(paths.report)
-    summary.seconds = time.monotonic() - started
+            paths.report.write_text(report.html(), "utf-8")
+    summary.seconds = time.monotonic() - started - (compiling.duration if compiling.done else 0)
     return summary

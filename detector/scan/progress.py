@@ -1,43 +1,35 @@
 """Progress on standard error, including the compilation that only the first run needs."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sys
+import time
 from typing import Any
 
 from numba.core import event
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
-_COMPILING = "Compiling kernels. This takes a minute or two, and happens only once."
+_REPORT_SECONDS = 10
 
 
-class Bar(event.Listener):  # type: ignore[misc]
-    def __init__(self, progress: Progress) -> None:
-        self._progress, self._task, self._compiled = progress, progress.add_task("Reading", total=None), 0
+class Compilation(event.Listener):  # type: ignore[misc]
+    """Writes plain lines, which also show in a log and above a progress bar."""
 
-    def set_total(self, total: int) -> None:
-        self._progress.update(self._task, total=total)
-
-    def advance(self, events: int) -> None:
-        self._progress.update(self._task, advance=events, description="Judging")
+    def __init__(self) -> None:
+        self._kernels, self._started, self._reported = 0, 0.0, 0.0
 
     def on_start(self, _event: Any) -> None:
-        if not self._compiled:
-            self._progress.console.print(_COMPILING)
-
-        self._compiled += 1
+        if not self._started:
+            self._started = self._reported = time.monotonic()
+            print("Compiling kernels. This can take a minute or two, and happens only once.", file=sys.stderr)
 
     def on_end(self, _event: Any) -> None:
-        self._progress.update(self._task, description=f"Compiled {self._compiled} kernels")
+        self._kernels += 1
+        if (now := time.monotonic()) - self._reported >= _REPORT_SECONDS:
+            self._reported = now
+            print(f"  {self._kernels} compiled in {now - self._started:.0f} s", file=sys.stderr)
 
 
-@contextmanager
-def progress_bar(console: Console) -> Iterator[Bar]:
+def progress_bar(console: Console) -> Progress:
     columns = SpinnerColumn(), "{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     hidden = not console.is_terminal
-    with Progress(
-        *columns, console=console, transient=True, redirect_stdout=False, disable=hidden
-    ) as progress:
-        bar = Bar(progress)
-        with event.install_listener("numba:compile", bar):
-            yield bar
+    return Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=hidden)

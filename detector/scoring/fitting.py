@@ -104,7 +104,8 @@ def fit_wording(features: Ragged, positive: Array, weights: Array, cost: float) 
     scales = np.sqrt(_EVEN + lean**2).astype(np.float32)
 
     columns = (np.cumsum(used) * used).astype(np.int32)  # column 0 takes the unused buckets, which are zeros
-    values = weigh(features, rarities) * scales[features.values]
+    # In 64 bits already, since SciPy would sort every row before converting it.
+    values = (weigh(features, rarities) * scales[features.values]).astype(np.float64)
     shape = (len(lengths), int(used.sum()) + 1)
     matrix = csr_array((values, columns[features.values], features.offsets.astype(np.int32)), shape)
     matrix.eliminate_zeros()

@@ -37,14 +37,11 @@ def read_model(folder: Path | None) -> dict[str, bytes]:
 
 def write_model(folder: Path, files: Mapping[str, bytes]) -> None:
     """Replace each file in one step, since a daemon may be watching the folder."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, content in files.items():
-            partial = folder / f".{name}.partial"
-            partial.write_bytes(content)
-            partial.replace(folder / name)
-    except OSError as error:
-        raise UserError(f"cannot write the model to {folder}: {error.strerror}") from None
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        partial = folder / f".{name}.partial"
+        partial.write_bytes(content)
+        partial.replace(folder / name)
 
 
 @cache

@@ -12,22 +12,8 @@ from detector.events.rejects import shown
 from detector.events.tables import read_table
 
 GENUINE = (
-    *(
-        "genuine",
-        "0",
-        "0.0",
-        "false",
-        "no",
-        "n",
-        "ok",
-        "ham",
-        "real",
-        "truthful",
-        "legit",
-        "legitimate",
-        "clean",
-    ),
-    *("normal", "honest", "organic", "authentic", "benign", "dismiss", "dismissed"),
+    *("genuine", "0", "0.0", "false", "no", "n", "ok", "ham", "real", "truthful", "legit", "legitimate"),
+    *("clean", "normal", "honest", "organic", "authentic", "benign", "dismiss", "dismissed"),
 )
 # Each could be either class, or neither.
 _UNCLEAR = (
@@ -46,7 +32,7 @@ class Labels:
 
 
 def read_labels(path: Path) -> Labels:
-    table = read_table(path, any_of=["id", "author"])
+    table = read_table(path, ["id", "author"])
     if "label" not in table and not {"author", "person"} <= set(table.columns):
         raise UserError(f"{path} needs the columns id,label or author,label or author,person")
     value = "label" if "label" in table else "person"
@@ -59,13 +45,10 @@ def read_labels(path: Path) -> Labels:
         raise UserError(f"{path} holds no labels")
     if "site" in keys:
         table = table.with_columns(pl.col("site").fill_null("default"))
-    if "type" in keys:
-        table = table.with_columns(pl.col("type").str.to_lowercase())
     for key in keys:
         if len(blank := table.filter(pl.col(key).is_null())):
             raise UserError(f"{path}:{blank['line'][0]}: the {key} is empty")
     if value == "label":
-        table = table.with_columns(pl.col("label").str.to_lowercase())
         _refuse_unclear(table, path)
         table = table.with_columns(positive=~pl.col("label").is_in(GENUINE))
     answer = pl.col("positive" if value == "label" else "person")

@@ -17,6 +17,7 @@ from detector.rules.sources import SHIPPED
 from detector.rules.spec import CaseSpec
 from detector.signals.batch import Batch
 from detector.signals.family import Family
+from detector.tuning.backtest import posts_of
 from detector.tuning.diagnosis import Diagnosis, diagnose
 from detector.tuning.scenarios import scenario_of
 
@@ -78,9 +79,7 @@ def run_test(test: RuleTest, rules: RuleSet) -> list[str]:
     engine.families.append(_Pins(scenario.pinned, rules))
     engine.judge.watch = watch
     alerts = engine.process(scenario.events).alerts + engine.finish().alerts
-    accused = {
-        name for alert in alerts if alert.status != "merged" for name in (alert.event, *alert.related.events)
-    }
+    accused = {name for alert in alerts for _, _, name in posts_of(alert)}
     if test.rule.spec.override or not test.rule.spec.alert:
         accused = fired
     expected = test.case.fires

@@ -34,7 +34,7 @@ def write_report(path, events):
     with Report(MARKUP) as report:
         report.add(batch, engine.process(batch))
         report.add(None, engine.finish())
-        report.write(path)
+        path.write_text(report.html(), "utf-8")
     return path.as_uri()
 
 

@@ -1,18 +1,27 @@
 import gzip
 import json
+import os
 import re
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
+import numba
 import polars as pl
 import pytest
+from msgspec.structs import replace
+from rich.console import Console
 
-from detector.alerts.alert import decode
+from detector.alerts.alert import Reason, decode
+from detector.alerts.outcome import Outcome
 from detector.api import Detector
+from detector.cli._process import showing_compilation
 from detector.drill.demo import write_events
 from detector.drill.traffic import demo_stream
 from detector.registry import SIGNALS
+from detector.scan import progress
+from detector.scan.summary import Summary
 from tests.signals.streams import TEXT, post
 
 
@@ -121,3 +130,36 @@ def test_the_demo_finds_what_it_planted_and_accuses_nobody_else(tmp_path):
     assert len(accounts) == 6 and all(found == planted for found, planted in accounts)
     assert "Honest accounts accused: 0 of" in done.stdout
     assert "report.html" in done.stdout and (tmp_path / "report.html").stat().st_size > 10_000
+
+
+def test_a_merger_is_never_the_reason_for_a_case(scanned):
+    sample = decode(scanned[1].stdout.splitlines()[0])
+
+    def outcome(case, score, why, **more):
+        alert = replace(sample, case=case, score=score, reasons=[Reason("signal", 1, why)], **more)
+        return Outcome(alerts=[alert])
+
+    summary, console = Summary(), Console(record=True, width=200)
+    summary.add(1, outcome("a", 0.9, "Strong"))
+    summary.add(0, outcome("b", 0.8, "Weak"))
+    summary.add(0, outcome("a", 1.0, "Merger", status="merged", merged_into="b"))
+    summary.show(console)
+    text = console.export_text()
+    assert re.findall("Strong|Weak|Merger", text) == ["Strong"]
+    assert "Read 1 event and" in text and "3 alerts in 1 case:" in text
+
+
+def test_compilation_is_announced_once_and_reported(capsys, monkeypatch):
+    monkeypatch.setattr(progress, "_REPORT_SECONDS", 0)
+    with showing_compilation():
+        assert [numba.njit(lambda: 1)(), numba.njit(lambda: 2)()] == [1, 2]
+    assert re.fullmatch(r"Compiling.*\n  1 compiled in \d+ s\n  2 compiled.*\n", capsys.readouterr().err)
+
+
+def test_a_reader_that_has_gone_is_no_error():
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "detector", "--version"]
+    assert subprocess.run(command, stdout=writing, stderr=subprocess.PIPE).stderr == b""
+    os.close(writing)
+    assert detector("--version").stdout == f"detector {version('shill-detector')}\n"
