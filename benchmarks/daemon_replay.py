@@ -77,17 +77,19 @@ def _replay(
             continue
         alerts += state.apply(one for one in records if done <= one.offset < snapshot.offset).outcome.alerts
         done, ours = snapshot.offset, state.dump()
+        restored = PartitionState(settings.limits)
+        restored.load(theirs, done)
         differing = [
             key
-            for key in sorted(ours.keys() | theirs.keys())
+            for key in sorted((ours.keys() | theirs.keys()) - {"held"})
             if key not in ours or key not in theirs or ours[key].tobytes() != theirs[key].tobytes()
         ]
+        if restored.order.held.rows() != state.order.held.rows():  # their bytes may differ in padding
+            differing.append("held")
         if differing:
             print(f"Partition {partition} at offset {done} differs in", *differing, file=sys.stderr)
         result.snapshots += 1
         result.snapshots_differing += bool(differing)
-        restored = PartitionState(settings.limits)
-        restored.load(theirs, done)
         counted = restored.progress.rows
     alerts += state.apply(one for one in records if one.offset >= done).outcome.alerts
     return [encode(alert) for alert in alerts], counted

@@ -234,7 +234,9 @@ class Deployment:
             def is_done() -> bool:
                 if all(worker.process.poll() is not None for worker in self.workers):
                     raise RuntimeError("no worker runs:\n" + "".join(one.log() for one in self.workers[-1:]))
-                done = {place: at.offset for place, at in admin.list_group_offsets(group)[group].items()}
+                commits = admin.list_group_offsets(group)[group]
+                # A time noted with an input offset says that rows may still be held for the merge.
+                done = {place: at.offset for place, at in commits.items() if not at.metadata.isdecimal()}
                 return all(done.get(place, 0) >= end.offset for place, end in ends.items())
 
             wait_for(is_done, f"the {role} stage; the workers' logs are in {self.folder}", seconds)

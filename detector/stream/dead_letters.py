@@ -1,11 +1,15 @@
-"""Records that could not be read, with the headers that Kafka Connect gives its own dead letters."""
+"""Records that could not be read or judged, with the headers of Kafka Connect's dead letters."""
 
 from typing import Any, NamedTuple
 
+import polars as pl
 from kafka import OffsetAndMetadata, TopicPartition
 
+from detector.events.encode import encode_events
 from detector.events.rejects import Reject
+from detector.events.schema import EVENT_SCHEMA
 from detector.stream import client
+from detector.stream.batches import EXCERPT_BYTES, Unread
 from detector.stream.settings import Settings
 from detector.stream.topics import MAX_RECORD_BYTES, find_topics
 
@@ -21,28 +25,38 @@ class Letter(NamedTuple):
 
 
 def dead_letter(record: Any, reject: Reject, deployment: str) -> Letter:
-    context = {
-        "topic": record.topic,
-        "partition": record.partition,
-        "offset": record.offset,
-        "timestamp": record.timestamp,
-        "connector.name": deployment,
-        "task.id": 0,
-        "stage": "VALUE_CONVERTER",
-        "class.name": "detector.events.decode.Decoder",
-        "exception.class.name": reject.cause,
-        "exception.message": reject.message,
-    }
-    added = [(PREFIX + name, str(value).encode()) for name, value in context.items()]
+    origin = {name: getattr(record, name) for name in ("topic", "partition", "offset", "timestamp")}
+    step = {"stage": "VALUE_CONVERTER", "class.name": "detector.events.decode.Decoder"}
+    added = _context(origin | step, reject, deployment)
     value, own = record.value, own_headers(record)
     if value is None and record.key is None:
         value = b""  # a producer needs one of the two
     size = (
         len(value or b"") + len(record.key or b"") + sum(len(n.encode()) + len(v or b"") + 10 for n, v in own)
     )
-    if size > MAX_RECORD_BYTES - 100_000:
-        return Letter((value or b"")[:100_000], None, [*added, (CUT_HEADER, b"true")])
+    if size > MAX_RECORD_BYTES - EXCERPT_BYTES:
+        value = Unread((value or b"")[:EXCERPT_BYTES])
+    if isinstance(value, Unread):
+        return Letter(bytes(value), None, [*added, (CUT_HEADER, b"true")])
     return Letter(value, record.key, own + added)
+
+
+def skipped_letter(event: pl.DataFrame, cause: str, place: Any, deployment: str) -> Letter:
+    """For an event that the engine fails on. The observe stage has it only as the log does, hashed."""
+    origin = {"topic": place.topic, "partition": place.partition}
+    step = {"stage": "TASK_PUT", "class.name": "detector.engine.Engine"}
+    added = _context(origin | step, Reject(0, "internal_error", cause), deployment)
+    return Letter(encode_events(event.select(EVENT_SCHEMA.names()))[0], None, added)
+
+
+def _context(where: dict[str, Any], reject: Reject, deployment: str) -> Headers:
+    context = where | {
+        "connector.name": deployment,
+        "task.id": 0,
+        "exception.class.name": reject.cause,
+        "exception.message": reject.message,
+    }
+    return [(PREFIX + name, str(value).encode()) for name, value in context.items()]
 
 
 def own_headers(record: Any) -> Headers:

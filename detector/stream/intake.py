@@ -1,4 +1,4 @@
-"""The input partitions that one worker reads: decoded, merged by time, and how far each is done."""
+"""The input partitions that one worker reads: described, merged by time, and how far each is done."""
 
 import asyncio
 import logging
@@ -6,7 +6,6 @@ import time
 from collections import Counter, defaultdict
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from detector.events.topics import RegistryUnavailable
@@ -32,6 +31,8 @@ class Intake:
         self, settings: Settings, metrics: WorkerMetrics, inputs: dict[str, Input], places: set[Any]
     ) -> None:
         self.places = places
+        self.is_behind = True
+        """Whether rows that had arrived by the last `read` have yet to be handed out."""
         self.topic_ids: dict[str, str] = {}
         self._settings, self._metrics, self._inputs = settings, metrics, inputs
         self._sources: dict[Any, int] = {}
@@ -45,11 +46,11 @@ class Intake:
     @property
     def caught_up(self) -> bool:
         """Apart from what arrived during the last batch, and from topics that cannot be read now."""
-        return all(self._lags.get(place, LOW_ROWS) < LOW_ROWS for place in self._flowing())
+        return all(self._lags.get(place, LOW_ROWS) < LOW_ROWS for place in self.flowing())
 
     def wanted(self) -> list[Any]:
         waiting = self._merge.waiting()
-        return [one for one in self._flowing() if waiting.get(self._sources.get(one, 0), (0,))[0] < LOW_ROWS]
+        return [one for one in self.flowing() if waiting.get(self._sources.get(one, 0), (0,))[0] < LOW_ROWS]
 
     async def read(self, consumer: Any, fetched: dict[Any, list[Any]]) -> tuple[pl.DataFrame, list[Letter]]:
         """Take what has just been fetched. Return the rows whose turn has come, and the dead letters."""
@@ -68,7 +69,9 @@ class Intake:
         for topic in self._inputs:
             lag = sum(lag for place, lag in self._lags.items() if place.topic == topic)
             self._metrics.input_lag.labels(topic).set(lag + len(self._undecoded.get(topic, ())))
-        return self._merge.take(self._unfinished()), letters
+        unfinished = self._unfinished()
+        self.is_behind = bool(unfinished)
+        return self._merge.take(unfinished), letters
 
     def done(self) -> dict[Any, int]:
         """For each partition, the offset before which everything has been handed out."""
@@ -83,7 +86,7 @@ class Intake:
                 }
         return offsets | {place: waiting[key][1] for place, key in self._sources.items() if key in waiting}
 
-    def _flowing(self) -> list[Any]:
+    def flowing(self) -> list[Any]:
         return [
             one
             for one in self.places
@@ -92,7 +95,7 @@ class Intake:
 
     def _unfinished(self) -> list[int]:
         now, waiting = time.monotonic(), self._merge.waiting()
-        behind = [place for place in self._flowing() if self._lags.get(place, 1)]
+        behind = [place for place in self.flowing() if self._lags.get(place, 1)]
         self._awaited_since = {
             place: self._awaited_since.get(place, now)
             for place in behind
@@ -111,14 +114,11 @@ class Intake:
             }
 
     async def _decode(self, topic: str) -> list[Letter]:
-        records, reader, metrics, began = (
-            self._undecoded[topic],
-            self._inputs[topic],
-            self._metrics,
-            time.monotonic(),
-        )
+        records, reader, metrics = self._undecoded[topic], self._inputs[topic], self._metrics
+        sources = {place.partition: key for place, key in self._sources.items() if place.topic == topic}
+        began = time.monotonic()
         try:
-            events, sources, rejects = await asyncio.to_thread(reader.decode, records)
+            rows, rejects = await asyncio.to_thread(reader.read, records, sources)
         except RegistryUnavailable as error:
             if topic not in self._retry_at:
                 logger.error("%s waits for its schema registry: %s", topic, error)
@@ -141,11 +141,8 @@ class Intake:
             )
             return []
         del self._undecoded[topic]
-        keys = {place.partition: key for place, key in self._sources.items() if place.topic == topic}
-        source = np.array([keys[record.partition] for record in records], np.int64)[sources]
-        self._merge.add(events.with_columns(source=source))
+        self._merge.add(rows)
         metrics.records.labels(topic).inc(len(records))
-        metrics.took("decode", began)
         for cause, count in causes.items():
             metrics.rejects.labels(topic, cause).inc(count)
         if rejects:

@@ -23,7 +23,8 @@ class Keeper:
         self._settings, self._metrics, self._partition, self._log_id = settings, metrics, partition, log_id
         self._store = SnapshotStore(settings, partition)
         self._offset, self._rows, self._time = 0, 0, time.time()
-        self._past_gap = False
+        self.is_urgent = False
+        """Set past a gap or a skipped event, which the next recovery should not meet again."""
         self._writing: asyncio.Task[None] | None = None
         self._next_try = 0.0
 
@@ -55,7 +56,7 @@ class Keeper:
         if busy or not state.between_bundles or state.offset == self._offset:
             return False
         rows = state.progress.rows - self._rows
-        if self._past_gap or rows >= (1 if leaving else SNAPSHOT_ROWS):
+        if self.is_urgent or rows >= (1 if leaving else SNAPSHOT_ROWS):
             return True
         idle = min(IDLE_SECONDS, self._settings.log.days * 86_400 / 10)
         return time.time() - self._time >= (self._settings.snapshots.every_seconds if rows else idle)
@@ -80,7 +81,7 @@ class Keeper:
             self._metrics.snapshot_failures.labels("unwritten").inc()
             self._next_try = time.monotonic() + min(60, self._settings.snapshots.every_seconds)
         else:
-            self._offset, self._rows, self._time, self._past_gap = offset, rows, time.time(), False
+            self._offset, self._rows, self._time, self.is_urgent = offset, rows, time.time(), False
             self._metrics.snapshot_bytes.labels(self._partition).set(size)
             self._metrics.took("snapshot", began)
 
@@ -96,4 +97,4 @@ class Keeper:
                 "snapshot. To go on without the missing events, start once with --accept-gap"
             )
         logger.error("Going on without the missing events, as told: %s", gap)
-        state.offset, self._past_gap = start, True
+        state.offset, self.is_urgent = start, True

@@ -3,6 +3,7 @@
 | Kind | Written by | Value |
 |---|---|---|
 | `rows` | describe | Described events and their sources: an Arrow IPC stream in an LZ4 frame |
+| `mark` | describe | The time, in epoch milliseconds, up to which rows with the header `held` are due |
 | `tick` | describe | The wall clock, in epoch milliseconds |
 | `layout` | describe | Nothing: its header claims a new log for one partition count and hash key |
 | `rules`, `model` | the partition's owner | One part of a `Bundle`, all parts in one transaction |
@@ -23,8 +24,9 @@ from detector.errors import UserError
 from detector.events.schema import EVENT_SCHEMA
 
 FORMAT = b"1"
+DESCRIBED_BY = b"%d" % DESCRIBE_VERSION
 RECORD_BYTES = 900_000
-SOURCE_SCHEMA = {"source": pl.Int64, "source_offset": pl.Int64, "source_time": pl.Int64}
+SOURCE_COLUMNS = ("source", "source_offset", "source_time", "place")
 BundleKind = Literal["rules", "model"]
 _describing = threading.Lock()
 
@@ -80,16 +82,24 @@ def source_key(topic: str, topic_id: str, partition: int) -> int:
     return int.from_bytes(digest, "little", signed=True)
 
 
-def describe_rows(rows: pl.DataFrame) -> pl.DataFrame:
+def describe_rows(events: pl.DataFrame, origins: list[pl.Series]) -> pl.DataFrame:
     with _describing:  # both stages can come here, and the text caches are not shared safely
-        return describe(rows.select(EVENT_SCHEMA.names())).hstack(rows.select(list(SOURCE_SCHEMA)))
+        return describe(events).hstack(origins)
 
 
-def row_entries(rows: pl.DataFrame, layout: Layout) -> Iterator[Entry]:
+def row_entries(rows: pl.DataFrame, layout: Layout, held: bool = False) -> Iterator[Entry]:
     """The rows in order, in records of about `RECORD_BYTES` at most."""
-    pieces = -(-int(rows.estimated_size()) // RECORD_BYTES)
-    for piece in rows.iter_slices(max(1, -(-rows.height // max(pieces, 1)))):
-        yield from _pack(piece, layout)
+    count = -(-int(rows.estimated_size()) // RECORD_BYTES)
+    pieces = [rows] if count <= 1 else rows.iter_slices(-(-rows.height // count))
+    values = [value for piece in pieces for value in _pack_within_limit(piece)]
+    for number, value in enumerate(values, 1):
+        # A record that is not held frees all that are, so only the last may be one.
+        holding = {"held": b""} if held or number < len(values) else {}
+        yield _entry("rows", value, layout=msgspec.json.encode(layout), describe=DESCRIBED_BY, **holding)
+
+
+def mark_entry(until: int) -> Entry:
+    return _entry("mark", b"%d" % until)
 
 
 def tick_entry(now_ms: int, layout: Layout) -> Entry:
@@ -123,24 +133,27 @@ def read_headers(record: Any) -> dict[str, bytes]:
 def read_rows(value: bytes, headers: dict[str, bytes]) -> pl.DataFrame:
     """Rows that another version described are described again, from their event columns."""
     rows = pl.read_ipc_stream(lz4.frame.decompress(value))
-    if headers["describe"] == str(DESCRIBE_VERSION).encode():
+    if headers["describe"] == DESCRIBED_BY:
         return rows
     columns = [
         (pl.col(name) if name in rows else pl.lit(None)).cast(kind).alias(name)
         for name, kind in EVENT_SCHEMA.items()
     ]
-    return describe_rows(rows.select(*columns, *SOURCE_SCHEMA))
+    return describe_rows(rows.select(columns), [rows[name] for name in SOURCE_COLUMNS])
 
 
-def _pack(rows: pl.DataFrame, layout: Layout) -> Iterator[Entry]:
+def pack_rows(rows: pl.DataFrame) -> bytes:
     # Not left to aiokafka, whose LZ4 setting would cost more than all the detection, and on the event loop.
-    packed = lz4.frame.compress(rows.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getbuffer())
-    if len(packed) > RECORD_BYTES and rows.height > 1:
-        yield from _pack(rows[: rows.height // 2], layout)
-        yield from _pack(rows[rows.height // 2 :], layout)
+    stream = rows.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest())
+    return bytes(lz4.frame.compress(stream.getbuffer()))
+
+
+def _pack_within_limit(rows: pl.DataFrame) -> Iterator[bytes]:
+    if len(packed := pack_rows(rows)) > RECORD_BYTES and rows.height > 1:
+        yield from _pack_within_limit(rows[: rows.height // 2])
+        yield from _pack_within_limit(rows[rows.height // 2 :])
     else:
-        version = str(DESCRIBE_VERSION).encode()
-        yield _entry("rows", packed, layout=msgspec.json.encode(layout), describe=version)
+        yield packed
 
 
 def _entry(kind: str, value: bytes, **headers: bytes) -> Entry:

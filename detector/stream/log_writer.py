@@ -2,15 +2,18 @@
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import polars as pl
 from aiokafka import TopicPartition
 
 from detector.stream import log
 from detector.stream.dead_letters import Letter
 from detector.stream.log import Entry, Layout
+from detector.stream.pace import Step
 from detector.stream.settings import Settings
 
 Entries = dict[int, list[Entry]]
@@ -34,24 +37,17 @@ class LogWriter:
         self._reader.pause(self._places[0])
         self._ends = await self._reader.end_offsets(self._places)
 
-    def pack(self, rows: pl.DataFrame) -> Entries:
-        """Describe rows, and pack them for the partitions of their sites."""
-        entries: Entries = {}
-        for batch in rows.iter_slices(8192):
-            described = log.describe_rows(batch)
-            homes = {site: self._layout.partition_of(site) for site in batch["site"].unique()}
-            if len(used := set(homes.values())) == 1:
-                parts = {used.pop(): described}
-            else:
-                home = batch["site"].replace_strict(homes, return_dtype=pl.Int32)
-                parts = {partition: described.filter(home == partition) for partition in used}
-            for partition, part in parts.items():
-                entries.setdefault(partition, []).extend(log.row_entries(part, self._layout))
+    def pack(self, step: Step, ticks: bool) -> Entries:
+        """The rows for the partitions of their sites, and then the mark and the tick for all."""
+        entries: Entries = defaultdict(list)
+        for partition, rows in self._by_partition(step.rows).items():
+            entries[partition] += log.row_entries(rows, self._layout, step.held)
+        for_all = [] if step.mark is None else [log.mark_entry(step.mark)]
+        if ticks:
+            for_all.append(log.tick_entry(time.time_ns() // 1_000_000, self._layout))
+        for place in self._places if for_all else ():
+            entries[place.partition] += for_all
         return entries
-
-    def tick(self) -> Entries:
-        entry = log.tick_entry(time.time_ns() // 1_000_000, self._layout)
-        return {place.partition: [entry] for place in self._places}
 
     async def deliver(self, entries: Entries, letters: Iterable[Letter]) -> None:
         """Return once the brokers have confirmed everything."""
@@ -71,6 +67,16 @@ class LogWriter:
                 if end - self._observed[place] > limit:
                     return False
         return True
+
+    def _by_partition(self, rows: pl.DataFrame) -> dict[int, pl.DataFrame]:
+        if not rows.height:
+            return {}
+        sites = rows["site"].to_list()
+        homes = {site: self._layout.partition_of(site) for site in set(sites)}
+        if len(used := set(homes.values())) == 1:
+            return {used.pop(): rows}
+        home = np.array([homes[site] for site in sites])
+        return {partition: rows[np.flatnonzero(home == partition)] for partition in used}
 
     async def _append(self, partition: int, entries: list[Entry]) -> None:
         # One at a time: a record that got past a failed one would make the duplicate guard drop its retry.

@@ -1,6 +1,9 @@
-"""Merges input partitions by event time, keeping each partition's own order."""
+"""Merges input partitions by event time, keeping each partition's own order.
 
-from collections.abc import Collection
+Each row gets a `place`: its time, evened out so that it never falls within its partition.
+"""
+
+from collections.abc import Callable, Collection
 
 import numpy as np
 import polars as pl
@@ -8,18 +11,21 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from detector.arrays.kernels import Array
 
+START, END = -(2**63), 2**63 - 1
+"""Before and after every place."""
 STRAY_DATES = 2
 """So many wrong dates in a row neither hold a partition back nor rush it."""
+NO_ROWS = pl.DataFrame()
 
 
 class Merge:
     """Rows wait here until every partition that has more to come has got as far in time."""
 
     def __init__(self) -> None:
-        self._rows = pl.DataFrame()
+        self._rows = NO_ROWS
 
     def add(self, rows: pl.DataFrame) -> None:
-        self._rows = pl.concat([self._rows, rows]) if self._rows.height else rows
+        self._rows = joined(self._rows, rows)
 
     def waiting(self) -> dict[int, tuple[int, int]]:
         """For each source with rows waiting, their number and the first one's offset."""
@@ -31,30 +37,50 @@ class Merge:
 
     def take(self, unfinished: Collection[int]) -> pl.DataFrame:
         """The rows that no row still to come from the `unfinished` sources should precede."""
-        rows, present = self._rows, self.waiting().keys()
-        if not present or not present >= set(unfinished):
-            return pl.DataFrame()
-        if len(present) == 1:
-            self._rows = pl.DataFrame()
-            return rows
+        rows = self._rows
+        if not rows.height or (unfinished and not self.waiting().keys() >= set(unfinished)):
+            return NO_ROWS
         sources = rows["source"].to_numpy()
-        times = rows["ts"].to_physical().fill_null(rows["source_time"]).to_numpy()
-        places = np.empty_like(times)
-        limit = np.iinfo(np.int64).max
-        for source in present:
-            own = sources == source
-            places[own] = rising = _rising(times[own])
-            if source in unfinished:
-                limit = min(limit, rising[-1])
-        order = np.argsort(places, kind="stable")
-        due = np.count_nonzero(places <= limit)
-        self._rows = rows[np.sort(order[due:])]
-        return rows[order[:due]]
+        times = rows["ts"].to_physical()
+        if times.has_nulls():
+            times = times.fill_null(rows["source_time"])
+        places = per_source(_rising, times.to_numpy(), sources)
+        limit = min((places[sources == source][-1] for source in unfinished), default=END)
+        due, self._rows = split(rows, places, limit)
+        return due.hstack([pl.Series("place", np.sort(places)[: due.height])])
+
+
+def joined(rows: pl.DataFrame, more: pl.DataFrame) -> pl.DataFrame:
+    return rows.vstack(more) if rows.height and more.height else more if more.height else rows
+
+
+def per_source(change: Callable[[Array], Array], values: Array, sources: Array) -> Array:
+    changed = np.empty_like(values)
+    for source in np.unique(sources):
+        own = sources == source
+        changed[own] = change(values[own])
+    return changed
+
+
+def split(rows: pl.DataFrame, places: Array, limit: int) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The rows placed up to the limit, in order of place, and the others as they were."""
+    is_due = places <= limit
+    due = int(np.count_nonzero(is_due))
+    if not due:
+        return NO_ROWS, rows
+    if _is_sorted(places):
+        return rows[:due], rows[due:] if due < rows.height else NO_ROWS
+    order = np.argsort(places, kind="stable")
+    return rows[order[:due]], rows[np.flatnonzero(~is_due)] if due < rows.height else NO_ROWS
+
+
+def _is_sorted(values: Array) -> bool:
+    return bool((values[1:] >= values[:-1]).all())
 
 
 def _rising(times: Array) -> Array:
     """Times that never fall. Those of a partition that is in order stay as they are."""
-    if (times[1:] >= times[:-1]).all():
+    if _is_sorted(times):
         return times
     # A first or last time has no neighbours on one side to outvote it.
     padded = np.pad(times, STRAY_DATES, "reflect")

@@ -69,6 +69,7 @@ class WorkerMetrics(_Metrics):
 
         self.events = counter("events_total", "Events judged.", "type")
         self.duplicates = counter("duplicates_total", "Repeats in the log that the duplicate guard dropped.")
+        self.skipped = counter("events_skipped_total", "Events left out because the engine fails on them.")
         self.alerts = counter(
             "alerts_total",
             "Alerts published, each under its first rule.",

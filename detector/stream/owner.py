@@ -5,6 +5,7 @@ fences that owner, so the committed offset that is read next is final.
 """
 
 import asyncio
+import gc
 import logging
 import time
 from dataclasses import dataclass
@@ -15,15 +16,17 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
 from detector.errors import UserError
 from detector.stream.connect import aiokafka_options, consumer_options, running
+from detector.stream.faults import EngineFailed, Quarantine
 from detector.stream.keeper import Keeper
 from detector.stream.log import Bundle, BundleKind
 from detector.stream.metrics import WorkerMetrics
-from detector.stream.publisher import Publisher
+from detector.stream.publisher import Output, Publisher
 from detector.stream.reload import Watch
 from detector.stream.reporting import Reporter
 from detector.stream.settings import Settings
 from detector.stream.state import PartitionState
 from detector.stream.status import Status
+from detector.stream.topics import MAX_RECORD_BYTES
 
 COMMIT_SECONDS = 1
 logger = logging.getLogger(__name__)
@@ -46,7 +49,7 @@ class Owner:
         self._shared, self._settings, self._metrics = shared, shared.settings, shared.metrics
         self._place = TopicPartition(shared.settings.topics.log, partition)
         self._keeper = Keeper(shared.settings, shared.metrics, partition, shared.log_id)
-        self._state = PartitionState(shared.settings.limits, shared.watches["rules"].good)
+        self._quarantine = Quarantine(shared.settings.max_skipped_events)
         self._reporter = Reporter(shared.metrics, partition)
         self._on_disk_at_start = {kind: watch.good for kind, watch in shared.watches.items()}
         self._offered: dict[BundleKind, Bundle] = {}
@@ -55,23 +58,37 @@ class Owner:
 
     async def run(self) -> None:
         """Until `leaving` is set. After an error this owner is spent, and its state is never used again."""
-        settings, began = self._settings, time.monotonic()
+        settings = self._settings
         group = settings.group("observe")
         producer = AIOKafkaProducer(
             **aiokafka_options(settings.kafka),
             transactional_id=f"{group}-{self._place.partition}",
             max_batch_size=256 << 10,
+            max_request_size=MAX_RECORD_BYTES,
         )
         async with running(producer):
             options = consumer_options(settings.kafka) | {"max_partition_fetch_bytes": 4 << 20}
             async with running(AIOKafkaConsumer(**options, group_id=group)) as self._consumer:
                 self._publisher = Publisher(settings, producer, self._place)
-                await self._recover()
-                self._metrics.recovery.labels(self._place.partition).set(time.monotonic() - began)
-                self.recovered = True
                 while not self.leaving:
-                    await self._step()
-                await self._leave()
+                    try:
+                        await self._work()
+                    except EngineFailed as failure:
+                        logger.error("Partition %d recovers from a fault: %s", self._place.partition, failure)
+                        self._metrics.restarts.labels("observe").inc()
+                        self._quarantine.note(failure)
+
+    async def _work(self) -> None:
+        shared, began = self._shared, time.monotonic()
+        self.recovered = False
+        self._state = PartitionState(self._settings.limits, shared.watches["rules"].good, self._quarantine)
+        gc.collect()  # a spoilt state goes before the next is loaded
+        await self._recover()
+        self._metrics.recovery.labels(self._place.partition).set(time.monotonic() - began)
+        self.recovered = True
+        while not self.leaving:
+            await self._step()
+        await self._leave()
 
     async def _recover(self) -> None:
         consumer, place, state = self._consumer, self._place, self._state
@@ -109,13 +126,14 @@ class Owner:
             applied = await asyncio.to_thread(state.apply, records)
             self._metrics.took("observe", began)
         state.offset = await self._consumer.position(place)
-        outputs = self._publisher.outputs(applied.outcome) if records else []
+        outputs = self._publisher.outputs(applied) if records else []
         # Records that gave no output need no commit of their own: read again, they would give none again.
         behind = state.offset != self._committed or not self._committed_at
         if outputs or (behind and time.monotonic() - self._committed_at > COMMIT_SECONDS):
             await self._commit(outputs)
         if records:
             self._reporter.published(applied)
+            self._keeper.is_urgent |= bool(applied.skipped)
         end = self._consumer.highwater(place) or 0
         self._metrics.log_lag.labels(place.partition).set(max(end - state.offset, 0))
         if self._keeper.is_due(state):
@@ -144,7 +162,7 @@ class Owner:
             if edited or not in_force:  # an edit may undo an offer that is still on its way
                 await self._publisher.activate(own)
 
-    async def _commit(self, outputs: list[tuple[str, bytes, bytes]]) -> None:
+    async def _commit(self, outputs: list[Output]) -> None:
         state, began = self._state, time.monotonic()
         error = "\n".join(watch.error for watch in self._shared.watches.values() if watch.error)[:300]
         demoted = sorted({demotion.rule[:60] for demotion in state.engine.judge.demoted()})[:10]

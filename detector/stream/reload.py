@@ -8,6 +8,7 @@ from pathlib import Path
 from detector.engine import Engine
 from detector.errors import UserError
 from detector.rules.load import load_rules, read_sources, rules_from_sources
+from detector.scoring.folder import read_model
 from detector.stream.log import Bundle, BundleKind
 from detector.stream.metrics import WorkerMetrics
 from detector.stream.settings import Settings
@@ -71,13 +72,8 @@ def watch_folders(settings: Settings, metrics: WorkerMetrics) -> dict[BundleKind
     def read_rules() -> Files:
         return read_sources(Path(settings.rules)) if settings.rules else shipped.sources
 
-    def read_model() -> Files:
-        if not settings.model:
-            return {}
-        paths = [path for path in Path(settings.model).iterdir() if path.is_file() and path.name[0] != "."]
-        if not paths:
-            raise UserError(f"there is no model in {settings.model}")
-        return {path.name: path.read_bytes() for path in sorted(paths)}
+    def read_models() -> Files:
+        return read_model(Path(settings.model) if settings.model else None)
 
     def check_model(files: Files) -> Files:
         if files:
@@ -85,6 +81,6 @@ def watch_folders(settings: Settings, metrics: WorkerMetrics) -> dict[BundleKind
         return files
 
     return {
-        "model": Watch("model", read_model, check_model, metrics),
+        "model": Watch("model", read_models, check_model, metrics),
         "rules": Watch("rules", read_rules, lambda files: rules_from_sources(files).sources, metrics),
     }

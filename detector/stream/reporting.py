@@ -26,6 +26,10 @@ class Reporter:
     def published(self, applied: Applied) -> None:
         metrics, outcome = self._metrics, applied.outcome
         metrics.duplicates.inc(applied.duplicates)
+        for event, cause in applied.skipped:
+            metrics.skipped.inc()
+            names = (printable(event[name][0], 100) for name in ("type", "id", "site"))
+            logger.error("The %s %s of site %s IS NOT JUDGED, and is in the dead letters: %s", *names, cause)
         for kind, count in applied.events.items():
             metrics.events.labels(kind).inc(count)
         for times in applied.source_times:

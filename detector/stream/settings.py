@@ -123,6 +123,7 @@ class Settings(Section):
     model: str | None = None
     warm_before: str | None = None
     max_rejected_share: Annotated[float, Meta(gt=0, le=1)] = 0.75
+    max_skipped_events: Annotated[int, Meta(ge=0)] = 10
     kafka: Kafka = field(default_factory=Kafka)
     topics: Topics = field(default_factory=Topics)
     inputs: list[InputTopic] = field(default_factory=list)

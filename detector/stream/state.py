@@ -12,15 +12,15 @@ import polars as pl
 
 from detector.alerts.outcome import Outcome
 from detector.arrays.kernels import Array
-from detector.engine import Engine
+from detector.engine import BATCH_ROWS, Engine
 from detector.errors import UserError
 from detector.rules.load import RuleSet, rules_from_sources
 from detector.state.limits import Limits
 from detector.state.store import Dump, section
-from detector.stream.guard import drop_counted
-from detector.stream.log import Bundle, Layout, read_headers, read_rows
+from detector.stream.faults import FAILURES, EngineFailed, Quarantine, explain
+from detector.stream.log import DESCRIBED_BY, Bundle, Layout, pack_rows, read_headers, read_rows
+from detector.stream.order import Order
 
-BATCH_ROWS = 8192
 logger = logging.getLogger(__name__)
 
 
@@ -29,6 +29,8 @@ class Progress(msgspec.Struct):
 
     rows: int = 0
     counted: dict[str, int] = {}
+    described_by: bytes = DESCRIBED_BY
+    """The version that described the held rows of a snapshot."""
     layout: Layout | None = None
     bundles: dict[str, Bundle] = {}
     first_time: int | None = None
@@ -41,15 +43,20 @@ class Applied:
     events: Counter[str] = field(default_factory=Counter)
     source_times: list[Array] = field(default_factory=list)
     duplicates: int = 0
+    skipped: list[tuple[pl.DataFrame, str]] = field(default_factory=list)
+    """Each event that the engine fails on, and why."""
 
 
 class PartitionState:
     rules: RuleSet
 
-    def __init__(self, limits: Limits, spare_rules: Bundle | None = None) -> None:
+    def __init__(
+        self, limits: Limits, spare_rules: Bundle | None = None, quarantine: Quarantine | None = None
+    ) -> None:
         """`spare_rules` stand in when the stored ones name something that this version no longer has."""
         self.offset = 0
-        self.progress = Progress()
+        self.progress, self.order = Progress(), Order()
+        self._quarantine = quarantine or Quarantine()
         self._limits, self._spare_rules = limits, spare_rules
         self._engine: Engine | None = None
         self._parts = bytearray()
@@ -84,7 +91,8 @@ class PartitionState:
         return self._engine is not None
 
     def apply(self, records: Iterable[Any]) -> Applied:
-        applied = Applied()
+        """After EngineFailed, this state is spoilt."""
+        applied, duplicates = Applied(), self.order.duplicates
         waiting: list[pl.DataFrame] = []
         for record in records:
             headers = read_headers(record)
@@ -93,24 +101,33 @@ class PartitionState:
                 layout = Layout.parse(headers["layout"])
                 self.progress.layout = self.progress.layout or layout
                 self.progress.layout.require(layout)
-            if kind == b"rows":
-                waiting.append(read_rows(record.value, headers))
-            else:
-                self._observe(waiting, applied)
+            if (rows := self.order.due(record, headers)).height:
+                waiting.append(rows)
             if kind == b"tick":
+                self._observe(waiting, applied)
                 applied.outcome.extend(self.engine.tick(int(record.value)))
             elif kind in (b"rules", b"model"):
+                self._observe(waiting, applied)
                 self._receive(record.value, headers["span"])
             self.offset = record.offset + 1
         self._observe(waiting, applied)
+        applied.duplicates = self.order.duplicates - duplicates
         return applied
 
     def dump(self) -> Dump:
-        progress = np.frombuffer(msgspec.msgpack.encode(self.progress, order="sorted"), np.uint8)
-        return {"progress": progress} | {f"engine.{key}": array for key, array in self.engine.dump().items()}
+        progress = msgspec.structs.replace(
+            self.progress, counted=self.order.counted, described_by=DESCRIBED_BY
+        )
+        held = pack_rows(self.order.held) if self.order.held.height else b""
+        own = {"progress": msgspec.msgpack.encode(progress, order="sorted"), "held": held}
+        dump = {name: np.frombuffer(value, np.uint8) for name, value in own.items()}
+        return dump | {f"engine.{key}": array for key, array in self.engine.dump().items()}
 
     def load(self, dump: Dump, offset: int) -> None:
-        self.progress = msgspec.msgpack.decode(dump["progress"].tobytes(), type=Progress)
+        self.progress = progress = msgspec.msgpack.decode(dump["progress"].tobytes(), type=Progress)
+        self.order = Order(progress.counted)
+        if held := dump["held"].tobytes():
+            self.order.held = read_rows(held, {"describe": progress.described_by})
         self._start_engine()
         self.engine.load(section(dump, "engine"))
         self.offset = offset
@@ -118,18 +135,29 @@ class PartitionState:
     def _observe(self, waiting: list[pl.DataFrame], applied: Applied) -> None:
         if not waiting:
             return
-        written = pl.concat(waiting, rechunk=True)
+        rows, first = pl.concat(waiting, rechunk=True) if len(waiting) > 1 else waiting[0], self.progress.rows
         waiting.clear()
-        rows = drop_counted(written, self.progress.counted)
         self.progress.rows += rows.height
-        for batch in rows.iter_slices(BATCH_ROWS):
-            applied.outcome.extend(self.engine.observe(batch))
+        for start in range(first, self.progress.rows, BATCH_ROWS):
+            for piece in self._quarantine.pieces(range(start, min(start + BATCH_ROWS, self.progress.rows))):
+                batch = rows if len(piece) == rows.height else rows.slice(piece.start - first, len(piece))
+                self._judge(batch.rechunk(), piece, applied)
         if len(times := rows["ts"].drop_nulls().to_physical()):
             self.progress.first_time = self.progress.first_time or times[0]
             self.progress.last_time = times[-1]
-        applied.duplicates += written.height - rows.height
-        applied.events.update(dict(rows["type"].value_counts().iter_rows()))
+        applied.events.update(rows["type"].to_list())
         applied.source_times.append(rows["source_time"].to_numpy())
+
+    def _judge(self, batch: pl.DataFrame, numbers: range, applied: Applied) -> None:
+        if cause := self._quarantine.causes.get(numbers.start):
+            applied.skipped.append((batch, cause))
+            return
+        try:
+            applied.outcome.extend(self.engine.observe(batch))
+        except MemoryError:
+            raise  # no event is to blame
+        except FAILURES as error:
+            raise EngineFailed(numbers, explain(error)) from None
 
     def _receive(self, part: bytes, span: bytes) -> None:
         start, size = map(int, span.split(b"/"))

@@ -20,6 +20,7 @@ from faust.web.base import BlueprintManager
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from detector.errors import UserError
+from detector.stream.batches import guard_fetches
 from detector.stream.connect import PASSING
 from detector.stream.describer import Describer
 from detector.stream.messages import configure_logging, report_stray_error
@@ -74,7 +75,7 @@ class Daemon(faust.Service):
         self._watches: list[Watch] = []
         if settings.role != "observe":
             self._stages["describe"] = Describer(settings, metrics)
-        topics = [*settings.input_topics, settings.topics.dead_letters] if self._stages else []
+        topics = [settings.topics.dead_letters, *(settings.input_topics if self._stages else ())]
         if settings.role != "describe":
             topics += filter(None, (settings.topics.alerts, settings.topics.shadow, settings.topics.scores))
             SnapshotStore(settings, 0).check()
@@ -133,6 +134,7 @@ class Daemon(faust.Service):
 
 def run(settings: Settings) -> NoReturn:
     configure_logging()
+    guard_fetches()
     loop = asyncio.new_event_loop()
     asyncio.set_event_loop(loop)
     loop.set_exception_handler(report_stray_error)

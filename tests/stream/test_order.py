@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from detector.events.schema import Time
-from detector.stream.guard import drop_counted
 from detector.stream.merge import Merge
+from detector.stream.order import drop_counted
 from detector.stream.ticks import Ticks
 
 

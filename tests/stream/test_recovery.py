@@ -11,8 +11,8 @@ from benchmarks.daemon_rig import DETECTOR, wait_for
 from detector.stream.topics import admin_client
 
 UNGUARDED = (
-    "import detector.cli, detector.stream.state as state;"
-    "state.drop_counted = lambda rows, counted: rows;"
+    "import detector.cli, detector.stream.order as order;"
+    "order.drop_counted = lambda rows, counted: rows;"
     "detector.cli.main()"
 )
 

@@ -21,12 +21,11 @@ def records(*groups):
     return [SimpleNamespace(topic="log", offset=at, **one._asdict()) for at, one in enumerate(entries)]
 
 
-def rows(events, first=0, layout=LAYOUT):
+def rows(events, first=0, layout=LAYOUT, source=1, held=False):
     offsets = pl.Series(range(first, first + len(events)))
-    sourced = frame(events).with_columns(
-        source=pl.lit(1, pl.Int64), source_offset=offsets, source_time=offsets
-    )
-    return list(log.row_entries(log.describe_rows(sourced), layout))
+    origins = [offsets * 0 + source, offsets, offsets, offsets]
+    named = [column.alias(name) for name, column in zip(log.SOURCE_COLUMNS, origins, strict=True)]
+    return list(log.row_entries(log.describe_rows(frame(events), named), layout, held))
 
 
 def rules(text, loaded_at, **more):
@@ -87,6 +86,19 @@ def test_a_restored_state_keeps_its_rules_and_its_guard(comment, rules_for):
     assert accused(records(rules(rules_for("boom"), 1), rows([comment(id="a")])), state) == ["a"]
     restored.load(state.dump(), state.offset)
     assert accused(records(rows([comment(id="same-offset"), comment(id="b")])), restored) == ["b"]
+
+
+def test_held_rows_outlast_a_snapshot_and_are_judged_by_place(comment, rules_for):
+    state, restored = PartitionState(Limits()), PartitionState(Limits())
+    later = rows([comment(id="second"), comment(id="fourth")], 5, held=True)
+    assert accused(records(rules(rules_for("boom"), 1), later, [log.mark_entry(4)]), state) == []
+    restored.load(state.dump(), state.offset)
+    first, third = (
+        rows([comment(id="first")], 1, source=2, held=True),
+        rows([comment(id="third")], 5, source=2),
+    )
+    assert accused(records(first, [log.mark_entry(5)]), restored) == ["first", "second"]
+    assert accused(records(third), restored) == ["third", "fourth"]
 
 
 def test_stored_rules_that_no_longer_compile_give_way_to_the_workers(comment, rules_for):
