@@ -120,10 +120,10 @@ class Chaos:
 
     def damage(self) -> None:
         folder = self._deployment.folder / "snapshots"
-        wait_for(lambda: list(folder.rglob("*.safetensors")), "a snapshot")
+        wait_for(lambda: list(folder.rglob("*.snapshot")), "a snapshot")
         while self._workers:
             self._workers.pop().kill()
-        newest = max(folder.rglob("*.safetensors"))
+        newest = max(folder.rglob("*.snapshot"))
         content = bytearray(newest.read_bytes())
         content[self._chance.randrange(len(content))] ^= 1
         newest.write_bytes(content)
@@ -217,7 +217,7 @@ def main() -> int:
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--rate", type=int, default=EVENTS_A_SECOND, help="events a second")
     options = parser.parse_args()
-    faults = Counter(kill=options.kills, freeze=3, leave=4, reload=4, damage=1, restart_broker=1)
+    faults = Counter(kill=options.kills, freeze=3, leave=4, reload=4, damage=1, repeat=1, restart_broker=1)
     with (
         tempfile.TemporaryDirectory(prefix="chaos-") as folder,
         Broker(Path(folder, "kafka")) as broker,

@@ -52,7 +52,7 @@ def main() -> None:
         began = time.monotonic()
         worker.stop()
         stopping = time.monotonic() - began
-        size = max(path.stat().st_size for path in deployment.folder.rglob("*.safetensors"))
+        size = max(path.stat().st_size for path in deployment.folder.rglob("*.snapshot"))
         worker = restart(deployment, "SIGTERM", rows)
 
         # The most that the default interval between snapshots leaves to replay at this rate.

@@ -72,11 +72,12 @@ def _replay(
     alerts, done, counted = [], 0, 0
     for snapshot in reversed(store.newest_first()):
         try:
-            theirs = store.read(snapshot, log_id)
+            with store.read(snapshot, log_id) as stored:
+                theirs = dict(stored)
         except Damaged:
             continue
         alerts += state.apply(one for one in records if done <= one.offset < snapshot.offset).outcome.alerts
-        done, ours = snapshot.offset, state.dump()
+        done, ours = snapshot.offset, dict(state.arrays())
         restored = PartitionState(settings.limits)
         restored.load(theirs, done)
         differing = [

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from typing import Any, get_args
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRebalanceListener, TopicPartition, errors
@@ -89,9 +89,9 @@ class Describer(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def on_partitions_revoked(self, revoked: object) -> None:
         """Commit what has been delivered, so that the next reader repeats little."""
-        delivered = self._delivered
+        self._intake = Intake(self._settings, self._metrics, self._inputs, set())
+        await self._commit(self._delivered)
         self._begin(set(), [])
-        await self._commit(delivered)
 
     def on_partitions_assigned(self, assigned: set[Any]) -> None:
         logger.info("Describing %s", ", ".join(f"{t}:{p}" for t, p in sorted(assigned)) or "no partition")
@@ -105,6 +105,7 @@ class Describer(ConsumerRebalanceListener):  # type: ignore[misc]
         share = len(places) / max(len(places) + len(others), 1)
         self._pace = Pace(share, self._settings.kafka.session_seconds)
         self._delivered: Offsets = {}
+        self._committed: Offsets = {}
 
     async def _work(self, committing: asyncio.Future[None]) -> None:
         ticks = Ticks(self._settings.log.tick_seconds)
@@ -198,8 +199,12 @@ class Describer(ConsumerRebalanceListener):  # type: ignore[misc]
             await asyncio.sleep(WAIT_SECONDS if self._others else COMMIT_SECONDS)
 
     async def _commit(self, offsets: Offsets) -> bool:
-        with suppress(errors.CommitFailedError):  # a rebalance: the next reader repeats a little more
-            if offsets:
-                await self._consumer.commit(offsets)
-            return True
-        return False
+        """Only what has changed: an old offset must not reach a topic that has been made again."""
+        committed = self._committed
+        if changed := dict(offsets.items() - committed.items()):
+            try:
+                await self._consumer.commit(changed)
+            except errors.CommitFailedError:  # a rebalance: the next reader repeats a little more
+                return False
+            committed |= changed
+        return True

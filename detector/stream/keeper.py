@@ -5,7 +5,7 @@ import logging
 import time
 
 from detector.errors import UserError
-from detector.state.store import Dump
+from detector.stream.array_file import Spool
 from detector.stream.metrics import WorkerMetrics
 from detector.stream.settings import Settings
 from detector.stream.snapshots import Damaged, SnapshotStore
@@ -33,7 +33,8 @@ class Keeper:
         origin = "the start of the log"
         for snapshot in self._store.newest_first():
             try:
-                state.load(self._store.read(snapshot, self._log_id), snapshot.offset)
+                with self._store.read(snapshot, self._log_id) as stored:
+                    state.load(stored, snapshot.offset)
             except Damaged as error:
                 logger.error("The snapshot %s is damaged; falling back to the one before, or the log", error)
                 self._metrics.snapshot_failures.labels("damaged").inc()
@@ -62,20 +63,20 @@ class Keeper:
         return time.time() - self._time >= (self._settings.snapshots.every_seconds if rows else idle)
 
     async def begin(self, state: PartitionState) -> None:
-        """Copy a state whose offset is committed. The stream goes on while the copy is written."""
-        began = time.monotonic()
-        dump = await asyncio.to_thread(state.dump)
+        """Copy out a state whose offset is committed. The stream goes on while the file is finished."""
+        began, spool = time.monotonic(), Spool()
+        self._writing = asyncio.create_task(self._write(state.offset, state.progress.rows, spool))
+        await asyncio.to_thread(spool.fill, state.arrays())
         self._metrics.took("dump", began)
-        self._writing = asyncio.create_task(self._write(state.offset, state.progress.rows, dump))
 
     async def written(self) -> None:
         if self._writing:
             await self._writing
 
-    async def _write(self, offset: int, rows: int, dump: Dump) -> None:
+    async def _write(self, offset: int, rows: int, spool: Spool) -> None:
         began = time.monotonic()
         try:
-            size = await asyncio.to_thread(self._store.write, offset, self._log_id, dump)
+            size = await asyncio.to_thread(self._store.write, offset, self._log_id, spool)
         except OSError as error:
             logger.error("No snapshot could be written to %s: %s", self._store.url, error)
             self._metrics.snapshot_failures.labels("unwritten").inc()

@@ -51,7 +51,9 @@ class Merge:
 
 
 def joined(rows: pl.DataFrame, more: pl.DataFrame) -> pl.DataFrame:
-    return rows.vstack(more) if rows.height and more.height else more if more.height else rows
+    if not rows.height:
+        return more
+    return rows.vstack(more) if more.height else rows
 
 
 def per_source(change: Callable[[Array], Array], values: Array, sources: Array) -> Array:

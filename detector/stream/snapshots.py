@@ -1,6 +1,6 @@
 """Snapshots of one partition, in a folder or an object store.
 
-A snapshot is a safetensors file named by its offset and its checksum. So a name never gets other content,
+A snapshot is a file of arrays, named by its offset and its checksum. So a name never gets other content,
 and a worker that wakes from a freeze can only add an old, valid one.
 """
 
@@ -8,22 +8,22 @@ import hashlib
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import fsspec
+import numpy as np
 from fsspec.implementations.local import LocalFileSystem
-from safetensors import safe_open
-from safetensors.numpy import save_file
 
 from detector.errors import UserError
-from detector.state.store import Dump
+from detector.stream.array_file import ArrayFile, Named, write_arrays
 from detector.stream.settings import Settings
 
 FORMAT = "1"
-_NAME = re.compile(r"(\d{20})-([0-9a-f]{32})\.safetensors")
+_NAME = re.compile(r"(\d{20})-([0-9a-f]{32})\.snapshot")
 
 
 class Damaged(Exception):
@@ -69,28 +69,29 @@ class SnapshotStore:
                     found.append(Snapshot(int(match[1]), name, written_at))
         return sorted(found, reverse=True)
 
-    def write(self, offset: int, log_id: str, dump: Dump) -> int:
+    def write(self, offset: int, log_id: str, arrays: Iterable[Named]) -> int:
         """Store a snapshot, remove the oldest, and return its size."""
         if self._local:
             Path(self._folder).mkdir(mode=0o700, parents=True, exist_ok=True)
         beside = self._folder if self._local else None
         with tempfile.TemporaryDirectory(".partial", f"{offset:020}-", beside) as scratch, _storage_errors():
             staged = Path(scratch, "snapshot")
-            save_file(dict(dump), staged, {"format": FORMAT, "log_id": log_id})
-            size, target = (
-                staged.stat().st_size,
-                f"{self._folder}/{offset:020}-{_checksum(staged)}.safetensors",
-            )
+            with staged.open("wb") as file:
+                write_arrays(
+                    file, chain([("format", np.array(FORMAT)), ("log_id", np.array(log_id))], arrays)
+                )
+                file.flush()
+                os.fsync(file.fileno())
+            size, target = staged.stat().st_size, f"{self._folder}/{offset:020}-{_checksum(staged)}.snapshot"
             if self._local:
-                with staged.open("rb+") as file:
-                    os.fsync(file.fileno())
                 staged.replace(target)
             else:
                 self._files.put_file(str(staged), target)
         self._prune()
         return size
 
-    def read(self, snapshot: Snapshot, log_id: str) -> Dump:
+    @contextmanager
+    def read(self, snapshot: Snapshot, log_id: str) -> Iterator[ArrayFile]:
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(self._folder, snapshot.name)
             if not self._local:
@@ -99,8 +100,8 @@ class SnapshotStore:
                     self._files.get_file(f"{self._folder}/{snapshot.name}", str(path))
             if _checksum(path) not in snapshot.name:
                 raise Damaged(f"{self.url}/{snapshot.name}")
-            with safe_open(path, "np", backend="pread") as file:
-                stored = file.metadata()
+            with path.open("rb") as file:
+                stored = ArrayFile(file)
                 if stored["format"] != FORMAT:
                     raise UserError(f"a newer version wrote {self.url}/{snapshot.name}: upgrade this worker")
                 if stored["log_id"] != log_id:
@@ -108,7 +109,7 @@ class SnapshotStore:
                         f"the snapshots in {self.url} belong to another log: its topic was deleted and made "
                         "again, or this is another cluster. Remove them to start with an empty state"
                     )
-                return dict(file.get_tensors())
+                yield stored
 
     def _names(self) -> list[str]:
         try:

@@ -62,7 +62,7 @@ def test_outputs_pages_and_privacy(simple, comment):
 
     metrics = worker.get("/metrics")
     assert worker.stop() == 0
-    kept = [path.read_bytes() for path in (simple.folder / "snapshots").rglob("*.safetensors")]
+    kept = [path.read_bytes() for path in (simple.folder / "snapshots").rglob("*.snapshot")]
     assert kept
     kept += [
         record.value for topic in (topics.log, topics.alerts, topics.scores) for record in simple.read(topic)

@@ -19,7 +19,7 @@ UNGUARDED = (
 
 def test_chaos_loses_and_doubles_nothing(deployment):
     result = Chaos(deployment, 1, DETECTOR, None).run(
-        Counter(kill=3, freeze=1, leave=1, reload=1, damage=1), 60
+        Counter(kill=3, freeze=1, leave=1, reload=1, damage=1, repeat=1), 60
     )
     assert result.passed, result
     assert result.repeats_in_log and result.snapshots

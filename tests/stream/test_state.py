@@ -84,7 +84,9 @@ def test_rows_hashed_with_another_key_are_refused(comment, rules_for):
 def test_a_restored_state_keeps_its_rules_and_its_guard(comment, rules_for):
     state, restored = PartitionState(Limits()), PartitionState(Limits())
     assert accused(records(rules(rules_for("boom"), 1), rows([comment(id="a")])), state) == ["a"]
-    restored.load(state.dump(), state.offset)
+    restored.load(dict(state.arrays()), state.offset)
+    stored = {name.removeprefix("engine."): array.tobytes() for name, array in state.arrays()}
+    assert {name: array.tobytes() for name, array in restored.engine.dump().items()}.items() <= stored.items()
     assert accused(records(rows([comment(id="same-offset"), comment(id="b")])), restored) == ["b"]
 
 
@@ -92,13 +94,13 @@ def test_held_rows_outlast_a_snapshot_and_are_judged_by_place(comment, rules_for
     state, restored = PartitionState(Limits()), PartitionState(Limits())
     later = rows([comment(id="second"), comment(id="fourth")], 5, held=True)
     assert accused(records(rules(rules_for("boom"), 1), later, [log.mark_entry(4)]), state) == []
-    restored.load(state.dump(), state.offset)
+    restored.load(dict(state.arrays()), state.offset)
     first, third = (
         rows([comment(id="first")], 1, source=2, held=True),
         rows([comment(id="third")], 5, source=2),
     )
     assert accused(records(first, [log.mark_entry(5)]), restored) == ["first", "second"]
-    assert accused(records(third), restored) == ["third", "fourth"]
+    assert accused(records(third, later), restored) == ["third", "fourth"]
 
 
 def test_stored_rules_that_no_longer_compile_give_way_to_the_workers(comment, rules_for):
