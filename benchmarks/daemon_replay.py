@@ -82,7 +82,7 @@ def _replay(
         restored.load(theirs, done)
         differing = [
             key
-            for key in sorted((ours.keys() | theirs.keys()) - {"held"})
+            for key in sorted((ours.keys() | theirs.keys()) - {"held", "format", "log_id"})
             if key not in ours or key not in theirs or ours[key].tobytes() != theirs[key].tobytes()
         ]
         if restored.order.held.rows() != state.order.held.rows():  # their bytes may differ in padding

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from detector.cli._config import ConfigOption
+from detector.cli._process import showing_compilation
 
 
 class Role(StrEnum):
@@ -36,4 +37,5 @@ def command(
 
     from detector.stream.worker import run
 
-    run(settings)
+    with showing_compilation():
+        run(settings)

@@ -29,4 +29,3 @@ def command(
                 sending.send(topic, value, partition=0)
             count += batch.height
     print(f"Sent {count:,} events to {topic}", file=sys.stderr)
-    events.exit()

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +16,7 @@ from detector.engine import BATCH_ROWS, Engine
 from detector.errors import UserError
 from detector.rules.load import RuleSet, rules_from_sources
 from detector.state.limits import Limits
+from detector.state.store import Dump, section
 from detector.stream.array_file import Named
 from detector.stream.faults import FAILURES, EngineFailed, Quarantine, explain
 from detector.stream.log import DESCRIBED_BY, Bundle, Layout, pack_rows, read_headers, read_rows
@@ -122,21 +123,15 @@ class PartitionState:
         held = pack_rows(self.order.held) if self.order.held.height else b""
         own = {"progress": msgspec.msgpack.encode(progress, order="sorted"), "held": held}
         yield from ((name, np.frombuffer(value, np.uint8)) for name, value in own.items())
-        yield "engine.events_seen", np.array([self.engine.events_seen])
-        for name, part in self.engine.parts().items():
-            dump = part.dump()
-            yield from ((f"engine.{name}.{key}", dump.pop(key)) for key in list(dump))
+        yield from ((f"engine.{name}", array) for name, array in self.engine.arrays())
 
-    def load(self, dump: Mapping[str, Array], offset: int) -> None:
+    def load(self, dump: Dump, offset: int) -> None:
         self.progress = progress = msgspec.msgpack.decode(dump["progress"].tobytes(), type=Progress)
         self.order = Order(progress.counted)
         if held := dump["held"].tobytes():
             self.order.held = read_rows(held, {"describe": progress.described_by})
         self._start_engine()
-        self.engine.events_seen = int(dump["engine.events_seen"][0])
-        for name, part in self.engine.parts().items():
-            prefix = f"engine.{name}."
-            part.load({key.removeprefix(prefix): dump[key] for key in dump if key.startswith(prefix)})
+        self.engine.load(section(dump, "engine"))
         self.offset = offset
 
     def _observe(self, waiting: list[pl.DataFrame], applied: Applied) -> None:

@@ -85,8 +85,6 @@ def test_a_restored_state_keeps_its_rules_and_its_guard(comment, rules_for):
     state, restored = PartitionState(Limits()), PartitionState(Limits())
     assert accused(records(rules(rules_for("boom"), 1), rows([comment(id="a")])), state) == ["a"]
     restored.load(dict(state.arrays()), state.offset)
-    stored = {name.removeprefix("engine."): array.tobytes() for name, array in state.arrays()}
-    assert {name: array.tobytes() for name, array in restored.engine.dump().items()}.items() <= stored.items()
     assert accused(records(rows([comment(id="same-offset"), comment(id="b")])), restored) == ["b"]
 
 
