@@ -1,10 +1,10 @@
-# `make demo` and `make test` do all set-up. CORPORA=DIR names a folder of public corpora (docs/benchmarks.md).
+# `make demo` and `make test` do all set-up. CORPORA=DIR names a folder of public corpora (docs/corpora.md).
 PYTHON ?= python3
 BIN := .venv/bin
 CORPORA_OPTION := $(if $(CORPORA),--corpora "$(CORPORA)")
-INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
+INSTALL := $(BIN)/python -m pip install --constraint requirements.lock
 
-.PHONY: demo test lint bench bench-daemon bench-scale quality chaos models lock
+.PHONY: demo test lint bench bench-daemon bench-doors bench-scale quality chaos models lock
 
 demo: .venv/product
 	@mkdir -p out
@@ -32,6 +32,9 @@ bench-daemon: .venv/dev
 	$(BIN)/python -m benchmarks.daemon_latency
 	$(BIN)/python -m benchmarks.daemon_recovery
 
+bench-doors: .venv/dev
+	$(BIN)/python -m benchmarks.doors $(CORPORA_OPTION)
+
 bench-scale: .venv/bench
 	$(BIN)/python -m benchmarks.state_size $(CORPORA_OPTION)
 	$(BIN)/python -m benchmarks.console_scale
@@ -54,11 +57,10 @@ lock:
 .venv/product: pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	@echo "Installing into .venv"
 	$(BIN)/python -m pip install --quiet 'pip>=25.1'
 	$(INSTALL) --editable .
 	@touch $@
 
 .venv/dev .venv/bench .venv/training: .venv/product
-	$(INSTALL) --editable '.[s3]' --group $(@F)
+	$(INSTALL) --quiet --editable '.[s3]' --group $(@F)
 	@touch $@

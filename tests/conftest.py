@@ -5,6 +5,10 @@ import shutil
 
 import pytest
 
+# As in the command line, which sets these too late for tests that run it in this process: idle threads spin.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 
 @pytest.fixture(scope="session")
 def java():
