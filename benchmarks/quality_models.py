@@ -130,6 +130,25 @@ def troll_rows(corpora):
     yield row("Shipped `troll` on `socc_c3`, against `text_abuse` alone", positive, abuse, shipped, "", "AUC")
 
 
+def threshold_rows(corpora):
+    """The model card's figures. Profile counts are left out, since that part was fitted on this corpus."""
+    counts = [name for name in plain.PROFILE if name != "author_created"]
+    for test, name, score, without in (
+        ("`yelpchi_hotels` without profiles", "yelpchi_hotels", "fake_review", plain.PROFILE),
+        ("`yelpchi_hotels` with `author_created`", "yelpchi_hotels", "fake_review", counts),
+        ("`socc_c3`", "socc_c3", "troll", ()),
+    ):
+        examples, positive, _ = labelled(corpora, name, *without)
+        scores = examples.posts[score].fill_null(0).to_numpy()
+        cells = [f"{figure} {FIGURES[figure](positive, scores):.3f}" for figure in ("AUC", "AP")]
+        for threshold in (0.25, 0.5):
+            right = positive[scores >= threshold]
+            cells.append(f"at {threshold}, {right.sum()} right of {len(right)}")
+        yield f"Shipped `{score}` on {test}, {positive.sum()} to find", "", "; ".join(cells), ""
+    scores = Engine().process(read_corpus(corpora, "tripadvisor")).scores["fake_review"]
+    yield "Shipped `fake_review` on `tripadvisor`: share from 0.5", "", f"{(scores >= 0.5).mean():.1%}", ""
+
+
 def article_rows(corpora):
     """The stream is replayed twice: as it is, and with each comment moved to a random earlier article."""
     for name, goal in (("haacked_blog", "0.87"), ("qatar_living", "0.85")):
@@ -201,6 +220,7 @@ def rows(corpora):
         wording_rows,
         generator_rows,
         troll_rows,
+        threshold_rows,
         article_rows,
         paraphrase_rows,
     ):
