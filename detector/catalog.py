@@ -7,7 +7,10 @@ declarations.
 from dataclasses import dataclass
 from typing import Literal
 
+import polars as pl
+
 SignalType = Literal["count", "number", "flag", "text"]
+DTYPES = {"count": pl.Int64(), "number": pl.Float32(), "flag": pl.Boolean(), "text": pl.String()}
 
 
 @dataclass(frozen=True, slots=True)

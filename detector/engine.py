@@ -38,10 +38,11 @@ class Engine(Store):
         rules, limits = rules or load_rules(None), limits or Limits()
         self.ledger = Ledger(limits)
         self.families = [family(limits, self.ledger.posts) for family in FAMILIES]
+        self.links = next(family for family in self.families if isinstance(family, Links))
         self.judge = Judge(rules, limits, self.ledger.posts)
         self.events_seen = 0
         self.activate_model(model or {})
-        self._choose_style_sites(rules)
+        self.links.use_style(rules.style_linking.default, rules.style_linking.sites)
 
     def process(self, events: pl.DataFrame) -> Outcome:
         """Judge a frame of events, in its order."""
@@ -90,12 +91,7 @@ class Engine(Store):
     def activate(self, rules: RuleSet) -> None:
         """Use these rules from the next event on. Counters and cooldowns carry over."""
         self.judge.activate(rules)
-        self._choose_style_sites(rules)
-
-    def _choose_style_sites(self, rules: RuleSet) -> None:
-        for family in self.families:
-            if isinstance(family, Links):
-                family.use_style(rules.style_linking.default, rules.style_linking.sites)
+        self.links.use_style(rules.style_linking.default, rules.style_linking.sites)
 
     def activate_model(self, files: Mapping[str, bytes]) -> None:
         """Use the files of a model folder from the next event on. No files means the shipped models."""
@@ -103,16 +99,8 @@ class Engine(Store):
             family.use_model(files)
         self.judge.model_version = model_version(files)
 
-    @property
-    def links(self) -> Links:
-        return next(family for family in self.families if isinstance(family, Links))
-
     def parts(self) -> Mapping[str, Store]:
-        return {
-            "ledger": self.ledger,
-            **{family.name: family for family in self.families},
-            "alerts": self.judge,
-        }
+        return {part.name: part for part in (self.ledger, *self.families, self.judge)}
 
     def own_arrays(self) -> Dump:
         return {"events_seen": np.array([self.events_seen])}

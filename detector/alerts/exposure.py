@@ -2,7 +2,7 @@
 
 from detector.alerts.accusation import Channel
 from detector.rules.recent import Now, Recent
-from detector.signals.evidence import Evidence, RelatedPost
+from detector.signals.evidence import Evidence
 from detector.state.limits import Limits
 from detector.state.rows import DAY
 from detector.state.store import Store
@@ -25,7 +25,7 @@ class Exposure(Store):
         row: int,
         number: int,
         is_gathering: bool,
-    ) -> tuple[list[RelatedPost], list[RelatedPost]]:
+    ) -> tuple[list[int], list[int]]:
         """The posts that the row's post exposes, and the last few that were reported before."""
         case = evidence.case.item(row)
         lists = self.cases.put(now, case, self.cases.get(now, case) or {})
@@ -34,9 +34,9 @@ class Exposure(Store):
         # only what came after the last reported post is read, which is usually nothing.
         after = reported[-1] if is_gathering and reported[0] else reported[0]
         found = evidence.related(row, after) if after < number - 1 else []
-        new = [post for post in found if post.number != number and post.number not in reported]
-        known = [post for post in found if post.number in reported]
-        reported += [*(post.number for post in new), number]
+        new = [post for post in found if post != number and post not in reported]
+        known = [post for post in found if post in reported]
+        reported += [*new, number]
         reported.sort()
         del reported[: -_REMEMBERED - 1]
         return new, known

@@ -26,7 +26,7 @@ from detector.rules.sites import SiteRows
 from detector.rules.spec import SubjectKind
 from detector.rules.wording import shortened
 from detector.signals.batch import Batch
-from detector.signals.evidence import RelatedPost
+from detector.state.posts import stored_names
 from detector.state.rows import FOREVER, LABEL, UNDATED
 
 EXCERPT = 300
@@ -279,25 +279,26 @@ class Hearing:
         self, names: Iterable[str], row: _Row, channel: Channel, post: Accusation, is_gathering: bool
     ) -> tuple[list[Accusation], list[Accusation]]:
         """The posts that this one exposes, and for a new alert a few that were reported before."""
-        new: dict[int, RelatedPost] = {}
-        known: dict[int, RelatedPost] = {}
+        new: dict[int, None] = {}
+        known: dict[int, None] = {}
         for name in names:
             evidence = self._result.evidence[name]
             found = self._exposure.expose(row.now, channel, name, evidence, row.at, row.number, is_gathering)
-            new |= {other.number: other for other in found[0]}
-            known |= {} if is_gathering else {other.number: other for other in found[1]}
-        context = [self._accomplice(other, post) for number, other in known.items() if number not in new]
-        return [self._accomplice(other, post) for other in new.values()], context
+            new |= dict.fromkeys(found[0])
+            known |= {} if is_gathering else dict.fromkeys(found[1])
+        context = [self._accomplice(number, post) for number in known if number not in new]
+        return [self._accomplice(number, post) for number in new], context
 
-    def _accomplice(self, other: RelatedPost, post: Accusation) -> Accusation:
+    def _accomplice(self, number: int, post: Accusation) -> Accusation:
         posts = self._batch.posts
+        kind, name, author, _ = stored_names(posts, number)
         return replace(
             post,
-            number=other.number,
-            type=other.type,
-            id=other.id,
-            author=other.author,
-            author_key=posts.records["author"].item(other.number - posts.base),
+            number=number,
+            type=kind,
+            id=name,
+            author=author,
+            author_key=posts.records["author"].item(number - posts.base),
             target=post.target if post.subject == "target" else None,
         )
 

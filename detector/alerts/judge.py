@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable
 
-import numpy as np
 import polars as pl
 
 from detector.alerts.cases import Cases
@@ -13,7 +12,6 @@ from detector.alerts.hearing import Hearing
 from detector.alerts.outcome import Outcome
 from detector.alerts.writer import Writer
 from detector.arrays.kernels import Array
-from detector.errors import UserError
 from detector.events.schema import EVENT_SCHEMA
 from detector.rules.evaluate import Evaluation, Evaluator
 from detector.rules.inputs import Inputs
@@ -23,18 +21,16 @@ from detector.rules.trials import Demotion
 from detector.signals.batch import Batch
 from detector.state.limits import Limits
 from detector.state.posts import Posts
-from detector.state.store import Dump, Store
-
-STATE_VERSION = 1
+from detector.state.store import Versioned
 
 
-class Judge(Store):
+class Judge(Versioned):
     """Its output depends on each site's sequence of events, and not on where batches are cut."""
 
-    def __init__(
-        self, rules: RuleSet, limits: Limits, posts: Posts, model_version: str | None = None
-    ) -> None:
-        self.model_version = model_version
+    name, version = "alerts", 1
+
+    def __init__(self, rules: RuleSet, limits: Limits, posts: Posts) -> None:
+        self.model_version: str | None = None
         self.watch: Callable[[Batch, Evaluation], None] | None = None
         """Sees what the rules made of each batch, before any alert is written."""
         self.rules = Evaluator(rules, limits, posts)
@@ -93,17 +89,6 @@ class Judge(Store):
 
     def open_cases(self) -> int:
         return self.cases.open_count()
-
-    def own_arrays(self) -> Dump:
-        return {"version": np.array([STATE_VERSION])}
-
-    def load(self, dump: Dump) -> None:
-        if (stored := int(dump["version"][0])) != STATE_VERSION:
-            raise UserError(
-                f"the snapshot holds version {stored} of the alert state and this release reads version "
-                f"{STATE_VERSION}; run the release that wrote it, or a later one"
-            )
-        super().load(dump)
 
     def _writer(self) -> Writer:
         return Writer(self.rules.ruleset, self.model_version)

@@ -18,7 +18,7 @@ from detector.links.signals import SIGNALS
 from detector.links.stores import LinkStores, keyed
 from detector.links.survey import likeliest_links
 from detector.signals.batch import Batch
-from detector.signals.evidence import Evidence, RelatedPost
+from detector.signals.evidence import Evidence
 from detector.signals.family import Family
 from detector.state.limits import Limits
 from detector.state.posts import Posts, is_alive
@@ -92,11 +92,9 @@ class Links(Family):
                     rings[at] = self._describe_ring(view, members, names, batch.rows[at], out[at])
             at += reason != loop.NEEDS_ROOM
 
-        def related(row: int, after: int) -> list[RelatedPost]:
+        def related(row: int, after: int) -> list[int]:
             numbers = sorted(rings[row].last_posts, reverse=True) if row in rings else []
-            return batch.related(
-                n for n in numbers if n > after and is_alive(batch.posts, n, batch.rows[row])
-            )
+            return [n for n in numbers if n > after and is_alive(batch.posts, n, batch.rows[row])]
 
         def accounts(row: int) -> list[str]:
             return rings[row].accounts if row in rings else []

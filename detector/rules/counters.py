@@ -5,20 +5,19 @@ import polars as pl
 
 from detector.arrays.hashing import keys_of
 from detector.arrays.kernels import Array, kernel
-from detector.rules.chains import Chains
 from detector.rules.inputs import MOST_LINKS, Inputs
 from detector.rules.ruleset import Counter
 from detector.signals.batch import Batch
 from detector.signals.evidence import Evidence
+from detector.signals.trail import Trail
 from detector.state.limits import Limits
 from detector.state.posts import Posts
 from detector.state.rows import DAY, FOREVER, UNDATED
 from detector.state.sliding import SlidingCount, SlidingDistinct
 from detector.state.store import Store
-from detector.state.table import Found, Table, claim
+from detector.state.table import NO_OWNERS, Found, Table, claim
 
 _LABEL = np.dtype([("until", "i8")])
-_NO_OWNERS = np.zeros(0, np.uint64)
 
 
 @kernel
@@ -40,7 +39,7 @@ class CounterState(Store):
         self._counter, window = counter, int(counter.spec.within)
         self._width = MOST_LINKS if "domain" in (*counter.per, counter.spec.distinct) else 1
         self.counts = (SlidingDistinct if counter.spec.distinct else SlidingCount)(window, limits.window_keys)
-        self.chains = Chains(posts, counter.fingerprint, self._width, window, limits.window_keys)
+        self.trail = Trail(posts, counter.fingerprint, window, limits.window_keys, self._width)
         # A retraction lacks the post's text and signals, so its keys are kept while it is in the window.
         record = np.dtype([("keys", "u8", (self._width,)), ("values", "u8", (self._width,))])
         self.counted = Table(record, limits.window_keys, window)
@@ -55,7 +54,7 @@ class CounterState(Store):
         found = self.counted.find(rows["key"] * (is_counted | is_retracted), rows, is_counted, rows["author"])
         _recall(found, batch.weights, keys, values)
         weights = is_counted.astype(np.int8) - is_retracted
-        owners = rows["author"] if "author" in self._counter.per else _NO_OWNERS
+        owners = rows["author"] if "author" in self._counter.per else NO_OWNERS
 
         flat = np.flatnonzero(keys)
         of_row = flat // width
@@ -73,14 +72,14 @@ class CounterState(Store):
 
         best = np.nan_to_num(totals, nan=-1).argmax(axis=1) if width > 1 else np.zeros(len(rows), np.int64)
         chosen = np.arange(len(rows)), best
-        evidence = self.chains.extend(batch, keys * is_counted[:, None], owners, best)
+        evidence = self.trail.follow(batch, keys * is_counted[:, None], owners, best)
         return pl.Series(totals[chosen], nan_to_null=True).cast(pl.Int64), evidence, best
 
     def _keys(self, batch: Batch, inputs: Inputs) -> tuple[Array, Array]:
         """What each row is counted under and its distinct value, with a column for each of its domains."""
         keys, values = np.zeros((2, len(batch), self._width), np.uint64)
         if self._width == 1:
-            rows, places, hosts = np.arange(len(batch)), np.zeros(len(batch), np.int64), _NO_OWNERS
+            rows, places, hosts = np.arange(len(batch)), np.zeros(len(batch), np.int64), NO_OWNERS
         else:
             rows, names = inputs.links
             places = np.arange(len(rows)) - np.searchsorted(rows, rows)

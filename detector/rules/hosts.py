@@ -7,14 +7,11 @@ import polars as pl
 
 from detector.arrays.kernels import Array, kernel
 from detector.arrays.ragged import Ragged, cell, from_column, to_column
+from detector.text.markup import LINK_ENDINGS
 
 _DOT, _SLASH, _COLON, _AT = b"./:@"
 _LONGEST = 253
 _WWW = int.from_bytes(b"www.")
-# Without a scheme, "Hotels.com" is a name and "node.js/react" is prose, but "bit.ly/x" is a link.
-_ENDINGS = np.array(
-    [int.from_bytes(name) for name in b"com net org info biz io co me ly be gl gg ru cn uk de tv xyz".split()]
-)
 # Two-byte letters may be part of a host. Chinese may follow one without a space.
 _IN_LABEL = np.array(
     [chr(byte).isalnum() or byte in b"-_" if byte < 0x80 else 0xC3 <= byte < 0xE0 for byte in range(256)]
@@ -75,7 +72,7 @@ def _scan(texts: Ragged, rows: Array, is_link: Array, names: Ragged) -> int:
             has_www = last > start + 4 and _number(text, start, start + 4) == _WWW
             if following != _AT and end - start <= _LONGEST:
                 has_path = False
-                for ending in _ENDINGS:
+                for ending in LINK_ENDINGS:
                     has_path |= following == _SLASH and ending == _number(text, last, end)
                 rows[count], is_link[count] = row, has_www or has_path or _follows_scheme(text, start)
                 size = names.offsets[count]

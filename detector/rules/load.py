@@ -11,7 +11,7 @@ from typing import Any, Literal
 import msgspec
 import polars as pl
 
-from detector.catalog import Signal
+from detector.catalog import DTYPES, Signal
 from detector.rules import vocabulary
 from detector.rules.declarations import Declarations, Declared, RuleErrors
 from detector.rules.lists import NamedList, build_list
@@ -136,7 +136,7 @@ class _Builder:
         if not usable:
             problem = f"{name} cannot be a name; use lower-case letters, digits and _, and no SQL keyword"
             raise owner.error(problem, *key)
-        self.signals[name], self.types[name] = signal, vocabulary.DTYPES[signal.type]
+        self.signals[name], self.types[name] = signal, DTYPES[signal.type]
 
     def _sql(self, owner: Declared[Any], key: str, result: Literal["flag", "number"] = "flag") -> Expression:
         try:
@@ -260,10 +260,7 @@ class _Builder:
         if rule.spec.evidence is None:
             inferred = (self.signals[name].evidence for name in names if name in self.signals)
             return tuple(dict.fromkeys(filter(None, inferred)))
-        known = {
-            *vocabulary.EVIDENCE_KINDS,
-            *(each.evidence for each in self.signals.values() if each.evidence),
-        }
+        known = {each.evidence for each in self.signals.values() if each.evidence}
         for kind in _as_tuple(rule.spec.evidence):
             with self.declared.noting():
                 if kind not in known:

@@ -3,36 +3,14 @@
 import polars as pl
 
 from detector import registry
-from detector.catalog import Signal
+from detector.catalog import DTYPES, Signal
 from detector.events.schema import EVENT_SCHEMA
 from detector.rules.ruleset import SCORES
 from detector.rules.spec import CounterSpec, FieldSpec, ListSpec
 
-EVIDENCE_KINDS = (
-    "copies",
-    "own_copies",
-    "low_ratings",
-    "high_ratings",
-    "same_device",
-    "same_address",
-    "same_email",
-)
 EVENT_FIELDS = (
-    *(
-        "type",
-        "id",
-        "ts",
-        "site",
-        "author",
-        "target",
-        "parent",
-        "title",
-        "text",
-        "rating",
-        "url",
-        "target_name",
-    ),
-    *("lang", "community", "verified", "upvotes", "downvotes", "ip", "device", "email"),
+    *("type", "id", "ts", "site", "author", "target", "parent", "title", "text", "rating", "url"),
+    *("target_name", "lang", "community", "verified", "upvotes", "downvotes", "ip", "device", "email"),
     *("author_name", "author_created", "author_friends", "author_reviews", "author_photos"),
 )
 DERIVED = {
@@ -41,7 +19,6 @@ DERIVED = {
     "domain": "The first domain that the post links to, without `www.`. A counter counts under each of them.",
 }
 EDITED = "Whether this is a post's new version after an edit."
-DTYPES = {"count": pl.Int64(), "number": pl.Float32(), "flag": pl.Boolean(), "text": pl.String()}
 
 
 def built_in_signals() -> dict[str, Signal]:
@@ -66,7 +43,7 @@ def built_in_types() -> dict[str, pl.DataType]:
 
 def reserved_names() -> set[str]:
     evidence = (signal.evidence for signal in registry.SIGNALS.values() if signal.evidence)
-    return {*EVENT_SCHEMA, "skeleton", *EVIDENCE_KINDS, *evidence}
+    return {*EVENT_SCHEMA, "skeleton", *evidence}
 
 
 def field_signal(name: str, spec: FieldSpec) -> Signal:

@@ -20,7 +20,7 @@ from detector.signals.quotations import FILTER_BYTES, fill_filter, remove_quoted
 from detector.signals.terms import UNIT, TermWeights, Vectors, add_to_bag, cosine_with_bag
 from detector.state.admission import LONGEST_SKELETON
 from detector.state.limits import Limits
-from detector.state.posts import SKELETON, Posts, PostView, content, shorten_skeleton
+from detector.state.posts import SKELETON, Posts, PostView, content, is_alive, shorten_skeleton
 from detector.state.rows import ARTICLE, COMMENT, DAY, HOUR, UNDATED
 from detector.state.table import Found, Table, claim
 from detector.text.embedding import DIMENSIONS
@@ -85,7 +85,7 @@ _ARTICLE = np.dtype(
     ]
 )
 _THREAD = np.dtype([("squares", "f8"), ("terms", "u4", (256,))])
-_COMMENT = np.dtype([("terms", "u4", (20,))])
+_COMMENT = np.dtype([("terms", "u4", (20,)), ("parent", "u4")])  # how far back the parent is
 
 
 class _Texts(NamedTuple):
@@ -140,6 +140,16 @@ def _compare_with_article(article: Record, row: Record, texts: _Texts, at: int, 
 
 
 @kernel
+def _parent_of(posts: PostView, comments: Latest, rows: Array, at: int) -> int:
+    """An edit names no parent, so it takes that of the version which the row before retracts."""
+    row, old = rows[at], rows[at - 1]
+    if not (row.edited and at and old.weight < 0 and old.source == row.source):
+        return int(row.ref)
+    back = comments.records[old.post - comments.base].parent if row.post - old.post <= comments.reach else 0
+    return old.post - back if back and is_alive(posts, old.post - back, row) else 0
+
+
+@kernel
 def _observe(
     articles: Found,
     threads: Found,
@@ -158,20 +168,22 @@ def _observe(
             _read_article(article, row, texts, at, hashes)
         if row.type != COMMENT or row.weight <= 0:
             continue
-        add_to_bag(comments.records[row.post - comments.base].terms, vectors, at)
+        own, parent = comments.records[row.post - comments.base], _parent_of(posts, comments, rows, at)
+        add_to_bag(own.terms, vectors, at)
         if article.exists:
             out.article_quoted = _unquote(posts, row.post, article.shingles, hashes)
             _compare_with_article(article, row, texts, at, out)
         if threads.slots[at] and not row.edited:
             out.thread_similarity = cosine_with_bag(thread.terms, thread.squares, vectors, at)
             thread.squares += add_to_bag(thread.terms, vectors, at)
-        if row.ref:
-            if row.ref >= row.post - comments.reach:
-                parent, squares = comments.records[row.ref - comments.base].terms, 0.0
-                for term in parent:
+        if parent:
+            own.parent = row.post - parent
+            if own.parent <= comments.reach:
+                terms, squares = comments.records[parent - comments.base].terms, 0.0
+                for term in terms:
                     squares += float(term & 0xFFFF) ** 2
-                out.thread_parent_similarity = cosine_with_bag(parent, squares, vectors, at)
-            fill_filter(parent_bits, content(posts, row.ref, SKELETON), hashes)
+                out.thread_parent_similarity = cosine_with_bag(terms, squares, vectors, at)
+            fill_filter(parent_bits, content(posts, parent, SKELETON), hashes)
             _unquote(posts, row.post, parent_bits, hashes)
 
 
@@ -191,7 +203,7 @@ class Articles(Family):
         is_comment = (rows["type"] == COMMENT) & batch.is_post
         keys = np.where(is_article, rows["key"], rows["target"] * is_comment)
         # A comment outside any thread is only ever compared with its replies, which have a parent.
-        wanted = ((keys != 0) | (is_comment & (rows["ref"] != 0))) & (rows["weight"] > 0)
+        wanted = ((keys != 0) | (is_comment & ((rows["ref"] != 0) | rows["edited"]))) & (rows["weight"] > 0)
         if not (keys.any() or wanted.any()):
             return
         articles = self.articles.find(keys, rows, is_article & wanted, rows["author"] * is_article)

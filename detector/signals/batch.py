@@ -1,18 +1,16 @@
 """A batch of admitted events on its way through the signal families."""
 
-from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
 import polars as pl
 
 from detector.arrays.kernels import Array
-from detector.catalog import Signal
-from detector.signals.evidence import Evidence, RelatedPost
-from detector.state.posts import PostView, names
+from detector.catalog import DTYPES, Signal
+from detector.signals.evidence import Evidence
+from detector.state.posts import PostView
 from detector.state.rows import COMMENT
 
-_DTYPES = {"number": pl.Float32(), "count": pl.Int64(), "flag": pl.Boolean()}
 _NO_COLUMN = pl.Series()
 
 
@@ -53,15 +51,12 @@ class Batch:
         """`frame` with a typed column for each signal so far."""
         # Making a column costs polars several times more than slicing one, so each type is made once.
         columns = dict.fromkeys(self.signals, _NO_COLUMN)
-        for kind, dtype in _DTYPES.items():
+        for kind, dtype in DTYPES.items():
             if names := [name for name in self.signals if self._declared[name].type == kind]:
                 joined = np.concatenate([self.signals[name] for name in names])
                 typed, rows = pl.Series(joined, nan_to_null=True).cast(dtype), len(self)
                 columns |= {name: typed.slice(at * rows, rows).alias(name) for at, name in enumerate(names)}
         return self.frame.hstack(list(columns.values()))
-
-    def related(self, numbers: Iterable[int]) -> list[RelatedPost]:
-        return [RelatedPost(number, *names(self.posts, number)[:3]) for number in numbers]
 
 
 @cache

@@ -28,7 +28,7 @@ from detector.signals.clusters import (
     root_of,
     walk,
 )
-from detector.signals.evidence import MOST_RELATED, Evidence, RelatedPost
+from detector.signals.evidence import MOST_RELATED, Evidence
 from detector.signals.family import Family
 from detector.signals.minhash import SHORTEST_SKELETON, overlap, sign
 from detector.state.admission import LONGEST_SKELETON
@@ -249,9 +249,8 @@ def _observe(
         if row.weight < 0 or len(skeleton) < SHORTEST_SKELETON:
             continue
         signature = signatures[at]
-        if len(skeleton) != min(
-            signed_lengths[at], LONGEST_SKELETON
-        ):  # a quotation left, or an edit kept the text
+        # It differs if a quotation has left it, or an edit kept the text.
+        if len(skeleton) != min(signed_lengths[at], LONGEST_SKELETON):
             sign(skeleton, scratch.permutation, scratch.signing, signature)
         band_hashes(table, signature, row.site_key, scratch.bands)
         for place in range(SKETCH):
@@ -330,12 +329,12 @@ class Duplicates(Family):
         if cases.any():
             self._count_large_clusters(batch, cases, out)
 
-        def related(row: int, after: int, own: bool = False) -> list[RelatedPost]:
+        def related(row: int, after: int, own: bool = False) -> list[int]:
             if not cases[row]:
                 return []
             found = np.empty(MOST_RELATED, np.int64)
             count = _related(posts, members, rows[row], after, own, found, self._scratch.frontier)
-            return batch.related(found[:count].tolist())
+            return [*found[:count].tolist()]
 
         batch.evidence["copies"] = Evidence(cases, absorbed, related)
         batch.evidence["own_copies"] = Evidence(cases, absorbed, lambda row, after: related(row, after, True))

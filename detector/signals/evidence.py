@@ -10,14 +10,6 @@ from detector.arrays.kernels import Array
 MOST_RELATED = 500
 
 
-class RelatedPost(NamedTuple):
-    number: int
-    """Its place among the posts that the engine has stored. Never published: it depends on other sites."""
-    type: str
-    id: str
-    author: str | None
-
-
 class Evidence(NamedTuple):
     """One kind of evidence for one batch. Arrays have an element for each row of the batch."""
 
@@ -25,8 +17,8 @@ class Evidence(NamedTuple):
     """The stable key of the campaign, burst or ring that the row belongs to, or 0."""
     absorbed: Array
     """The key of another case that this row joined into `case`, or 0."""
-    related: Callable[[int, int], list[RelatedPost]]
-    """`related(row, after)`: the accused posts numbered above `after`, newest first, as the row saw them."""
+    related: Callable[[int, int], list[int]]
+    """`related(row, after)`: the numbers above `after` of the accused posts, as the row saw them."""
     accounts: Callable[[int], list[str]] | None = None
     """`accounts(row)`: the other accused accounts, whether or not their posts are still stored."""
 

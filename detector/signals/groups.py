@@ -10,7 +10,7 @@ from detector.arrays.hashing import combine, keys_of, pair_keys
 from detector.arrays.kernels import Array, Record, kernel
 from detector.catalog import Signal
 from detector.signals.batch import Batch
-from detector.signals.evidence import Evidence, RelatedPost, no_evidence
+from detector.signals.evidence import Evidence, no_evidence
 from detector.signals.family import Family
 from detector.state.limits import Limits
 from detector.state.posts import PostColumn, Posts, PostView, is_alive, is_kept
@@ -184,9 +184,9 @@ class Groups(Family):
         accounts, ends = self.accounts.find(authors, rows, owners=authors), self.ends.find(sides, rows)
         _observe(accounts, ends, posts, reviews, rows, sides, texts, places, out, cases)
 
-        def related(row: int, after: int) -> list[RelatedPost]:
+        def related(row: int, after: int) -> list[int]:
             numbers = np.empty(_NEIGHBOURS * (2 * _MARKS + 1), np.int64)
             count = _related(posts, reviews, rows[row], places, numbers) if cases[row] else 0
-            return batch.related(sorted({each for each in numbers[:count].tolist() if each > after})[::-1])
+            return sorted({each for each in numbers[:count].tolist() if each > after}, reverse=True)
 
         batch.evidence["review_group"] = Evidence(cases, np.zeros_like(cases), related)

@@ -12,10 +12,10 @@ from detector.events.schema import EventType
 from detector.signals.batch import Batch
 from detector.state import admission
 from detector.state.limits import Limits
-from detector.state.posts import Posts, PostView, names
+from detector.state.posts import Posts, PostView, stored_names
 from detector.state.rows import COMMENT, DAY, EDIT, FOREVER, ROW, UNDATED, times_of, types_of
 from detector.state.sites import SITE
-from detector.state.store import Store
+from detector.state.store import Versioned
 from detector.state.table import Table
 
 _LONGEST_NAMES = 3 * 4096
@@ -43,7 +43,9 @@ _REFERENCES = (
 )
 
 
-class Ledger(Store):
+class Ledger(Versioned):
+    name, version = "ledger", 1
+
     def __init__(self, limits: Limits) -> None:
         self.sites = Table(SITE, limits.sites)
         # One event can touch its own id and three others, and none of them may push another out.
@@ -126,7 +128,9 @@ def _batch(events: pl.DataFrame, rows: Array, posts: PostView) -> Batch:
     changes = np.flatnonzero(rows["edited"] | (rows["weight"] < 0))
     if len(changes):
         stored = [
-            names(posts, number) if number else ("article", events["ref"][at], events["author"][at], None)
+            stored_names(posts, number)
+            if number
+            else ("article", events["ref"][at], events["author"][at], None)
             for at, number in zip(changes.tolist(), rows["post"][changes].tolist(), strict=True)
         ]
         columns = zip(("type", "id", "author", "target"), zip(*stored, strict=True), strict=True)

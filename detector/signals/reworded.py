@@ -15,7 +15,7 @@ from detector.arrays.ragged import Ragged, cell, from_column
 from detector.catalog import Signal
 from detector.signals.bands import Bands, exchange, file_under
 from detector.signals.batch import Batch
-from detector.signals.evidence import Evidence, RelatedPost
+from detector.signals.evidence import Evidence
 from detector.signals.family import Family
 from detector.signals.latest import Latest, LatestColumn
 from detector.signals.meanings import cosine
@@ -251,9 +251,9 @@ class Reworded(Family):
                     sites, posts, latest, self.pairs.table, rows, inputs, self._scratch, out, cases
                 )
 
-        def related(row: int, after: int) -> list[RelatedPost]:
+        def related(row: int, after: int) -> list[int]:
             number = int(rows["post"][row])
             backs = latest.records["matches"][number - latest.base].tolist()
-            return batch.related(number - back for back in sorted(backs) if 0 < back < number - after)
+            return [number - back for back in sorted(backs) if 0 < back < number - after]
 
         batch.evidence["reworded"] = Evidence(cases, np.zeros_like(cases), related)

@@ -218,7 +218,7 @@ class Posts(Store):
         yield Usage("", head - floor, cap, (head - floor) * POST.itemsize + end - start, evicted)
 
 
-def names(posts: PostView, number: int) -> tuple[str, str, str | None, str | None]:
+def stored_names(posts: PostView, number: int) -> tuple[str, str, str | None, str | None]:
     """The type, id, author and target of a stored post."""
     post = posts.records[number - posts.base]
     id_start, id_end, author_end, end = post["ends"].tolist()

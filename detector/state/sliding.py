@@ -12,12 +12,11 @@ from detector.arrays.hashing import pair_keys
 from detector.arrays.kernels import Array, Record, kernel
 from detector.state.rows import UNDATED
 from detector.state.store import Store
-from detector.state.table import Found, Table, claim
+from detector.state.table import NO_OWNERS, Found, Table, claim
 
 _CELLS = 16
 _HISTOGRAM = np.dtype([("length", "i4"), ("counts", "i4", (_CELLS + 1,)), ("times", "i8", (_CELLS + 1,))])
 _SIGHTINGS = np.dtype([("count", "i8"), ("last", "i8"), ("before", "i8")])
-_NO_OWNERS = np.zeros(0, np.uint64)
 
 
 @kernel
@@ -129,7 +128,7 @@ class SlidingCount(Store):
         totals = np.where(keys != 0, np.float32(0), np.float32("nan"))
         return self.keys.find(keys, rows, weights > 0, owners), totals
 
-    def count(self, keys: Array, rows: Array, weights: Array, owners: Array = _NO_OWNERS) -> Array:
+    def count(self, keys: Array, rows: Array, weights: Array, owners: Array = NO_OWNERS) -> Array:
         """For each row, its key's count in the window that ends with the row; NaN without a key or a time.
 
         A weight of 1 counts the row first, -1 takes it back, and 0 only reads.
@@ -146,7 +145,7 @@ class SlidingDistinct(SlidingCount):
         self.pairs = Table(_SIGHTINGS, 2 * cap, 2 * window)
 
     def count_distinct(
-        self, keys: Array, values: Array, rows: Array, weights: Array, owners: Array = _NO_OWNERS
+        self, keys: Array, values: Array, rows: Array, weights: Array, owners: Array = NO_OWNERS
     ) -> Array:
         """Like `count`, but a value counts once for its key. Rows without a value only read."""
         weights = np.array(weights, np.int8) * (values != 0)

@@ -1,11 +1,12 @@
 """What every store can do, and a store made of other stores."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from detector.arrays.kernels import Array
+from detector.errors import UserError
 
 Dump = Mapping[str, Array]
 
@@ -56,6 +57,25 @@ class Store:
         for name, part in self.parts().items():
             for usage in part.usage():
                 yield usage._replace(store=f"{name}.{usage.store}".rstrip("."))
+
+
+class Versioned(Store):
+    """A part of the engine whose stored state changes on its own schedule."""
+
+    name: ClassVar[str]
+    version: ClassVar[int]
+    """Of the stored state. Raising it takes a migration from the version before, in `load`."""
+
+    def own_arrays(self) -> Dump:
+        return {"version": np.array([self.version])}
+
+    def load(self, dump: Dump) -> None:
+        if (stored := int(dump["version"][0])) != self.version:
+            raise UserError(
+                f"the snapshot holds version {stored} of the {self.name} state and this release reads "
+                f"version {self.version}; run the release that wrote it, or a later one"
+            )
+        super().load(dump)
 
 
 class _Section(Dump):

@@ -192,7 +192,7 @@ def is_among(sorted_keys: Array, key: Record) -> bool:
     return False
 
 
-_NO_KEYS, _NO_NUMBERS, _NO_FLAGS = np.zeros(0, np.uint64), np.zeros(0, np.int64), np.zeros(0, np.bool_)
+NO_OWNERS, NO_NUMBERS, _NO_FLAGS = np.zeros(0, np.uint64), np.zeros(0, np.int64), np.zeros(0, np.bool_)
 
 
 class Table(Store):
@@ -211,8 +211,8 @@ class Table(Store):
         keys: Array,
         rows: Array,
         create: Array = _NO_FLAGS,
-        owners: Array = _NO_KEYS,
-        row_of: Array = _NO_NUMBERS,
+        owners: Array = NO_OWNERS,
+        row_of: Array = NO_NUMBERS,
     ) -> Found:
         """Look up a key for each row, or for each element of `row_of`. Zero keys are skipped.
 
@@ -241,7 +241,7 @@ class Table(Store):
         self.records = grown(records, length)
         _rechain(self.index)
 
-    def _drop(self, clocks: Array = _NO_NUMBERS, owners: Array = _NO_KEYS) -> None:
+    def _drop(self, clocks: Array = NO_NUMBERS, owners: Array = NO_OWNERS) -> None:
         _drop(self.index, self.records.view(np.uint8).reshape(len(self.records), -1), clocks, owners)
 
     def erase(self, authors: Array) -> None:

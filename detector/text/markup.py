@@ -24,7 +24,8 @@ _BBCODE_TAGS = _names("quote b i u s url img color size font code list spoiler")
 _LINK_TAGS = _names("a url")
 _SCHEMES = _names("http https ftp")
 _WWW = _names("www")
-_ENDINGS = _names("com net org info biz io co me ly be gl gg ru cn uk de tv xyz")
+# Without a scheme, "node.js/react" is prose, but "bit.ly/x" is a link.
+LINK_ENDINGS = _names("com net org info biz io co me ly be gl gg ru cn uk de tv xyz")
 _ENTITIES = _names("gt lt amp apos rsquo lsquo quot shy zwj zwnj hellip szlig")
 _ENTITY_POINTS = np.array([ord(meaning) for meaning in "><&'''\"\u00ad\u200d\u200c…ß"])
 _ACCENTS = _names("acute grave circ uml tilde cedil ring slash caron")
@@ -117,7 +118,7 @@ def _find_link(text: Array, at: int, earliest: int) -> tuple[int, int]:
         return start, start
     # Without a path, "Hotels.com" is a name.
     ending, after = _read_name(text, at + 1)
-    if after + 1 >= len(text) or text[after] != _SLASH or _find(_ENDINGS, ending) < 0:
+    if after + 1 >= len(text) or text[after] != _SLASH or _find(LINK_ENDINGS, ending) < 0:
         return -1, -1
     start = at
     while start > max(earliest, at - MAX_HOST) and text[start - 1] < 0x80 and _IN_HOST[text[start - 1]]:

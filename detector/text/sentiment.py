@@ -8,10 +8,7 @@ _NEGATION_REACH = 4  # words
 _BOOST = 1.4
 _BEFORE_CONTRAST, _AFTER_CONTRAST = 0.5, 1.25
 _BLAME_WEIGHT = 1.3  # politeness makes praise commoner than blame, so blame says more
-_DOUBT, _DOUBT_PER_WORD = (
-    3.0,
-    0.15,
-)  # valence that counts as neutral, so that one mild word gives a mild score
+_DOUBT, _DOUBT_PER_WORD = 3.0, 0.15  # neutral valence, so that one mild word gives a mild score
 _STRONG = 6
 
 

@@ -116,6 +116,17 @@ def test_quotations_are_not_copies(mark, source):
     assert set(signal(events, "dup_accounts")) == {0}
 
 
+def test_an_edited_reply_still_quotes_its_parent():
+    events = [post(0, text=f"{prose(0)} {TEXT} {prose(99)}")]
+    events += [post(n, text=prose(n, 2), parent="p0") for n in range(1, 8)]
+    for version in (1, 2):
+        events += [
+            {"type": "edit", "id": "e", "ref": f"p{n}", "text": f"{TEXT} {prose(n + 10 * version, 2)}"}
+            for n in range(1, 8)
+        ]
+    assert signal(events, "dup_accounts") == [0] * 22
+
+
 @pytest.mark.parametrize("hours_apart", [2, 20, 50])
 def test_a_template_is_quiet_once_it_has_lasted(hours_apart):
     events = [
