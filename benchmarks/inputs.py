@@ -3,6 +3,7 @@
 import argparse
 import gzip
 import re
+from itertools import accumulate
 from pathlib import Path
 from random import Random
 
@@ -48,12 +49,13 @@ def endless_comments(corpora, accounts, per_day):
     texts = [
         re.sub(r"https?://\S+|[>\n]", " ", event["text"]).split() for event in source if event.get("text")
     ]
-    random, number = Random(1), 0
+    pool = [word for text in texts for word in text[:60]]
+    starts = list(accumulate((min(len(text), 60) for text in texts), initial=0))
+    lengths, random, number = list(map(len, texts)), Random(1), 0
+    del source, texts
     while True:
-        at = random.randrange(len(texts) - 8)
-        words = random.choices(
-            [word for text in texts[at : at + 8] for word in text[:60]] or ["so"], k=len(texts[at])
-        )
+        at = random.randrange(len(lengths) - 8)
+        words = random.choices(pool[starts[at] : starts[at + 8]] or ["so"], k=lengths[at])
         yield {
             "type": "comment",
             "id": f"c{number}",
