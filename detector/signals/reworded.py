@@ -31,7 +31,7 @@ _KEY_TERMS = 9
 _PAIRS = _KEY_TERMS * (_KEY_TERMS - 1) // 2
 _MOST_COMPARED, _MOST_MATCHES, _CLOSEST = 64, 8, 3
 _LEAST_OVERLAP = 0.08
-_CLOSE, _CLOSE_BY_A_MATCH = 0.43, 0.35
+_CLOSE, _CLOSE_BY_A_MATCH, _CLOSE_TO_ACCUSE = 0.43, 0.35, 0.48
 _LOOSE, _DOUBT = 0.52, 200
 _NEWCOMER_POSTS, _MOST_QUOTED, _MOST_SITES = 2, 0.3, 1000
 
@@ -221,6 +221,28 @@ def _observe(
     return added
 
 
+@kernel
+def _related(latest: Latest, number: int, numbers: Array) -> int:
+    """The post's matches that are sure enough to accuse.
+
+    One that only lent it padding is unlike the other matches, and one on the same subject is close to none.
+    """
+    column, place, count = latest.records, number - latest.base, 0
+    own = column[place]
+    for back in own.matches:
+        match, others, alike = column[place - back], 0, 0
+        closest = _closeness(own, match)
+        for other in own.matches:
+            if back and other and other != back:
+                closeness = _closeness(match, column[place - other])
+                others, alike = others + 1, alike + (closeness >= _CLOSE_BY_A_MATCH)
+                closest = max(closest, closeness)
+        if back and closest >= _CLOSE_TO_ACCUSE and (others < 2 or 3 * alike >= others):
+            numbers[count] = number - back
+            count += 1
+    return count
+
+
 class Reworded(Family):
     name, version, signals = "reworded", 1, SIGNALS
 
@@ -252,8 +274,8 @@ class Reworded(Family):
                 )
 
         def related(row: int, after: int) -> list[int]:
-            number = int(rows["post"][row])
-            backs = latest.records["matches"][number - latest.base].tolist()
-            return [number - back for back in sorted(backs) if 0 < back < number - after]
+            numbers = np.empty(_MOST_MATCHES, np.int64)
+            count = _related(latest, rows["post"].item(row), numbers)
+            return sorted((each for each in numbers[:count].tolist() if each > after), reverse=True)
 
         batch.evidence["reworded"] = Evidence(cases, np.zeros_like(cases), related)

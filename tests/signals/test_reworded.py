@@ -8,6 +8,7 @@ from detector.drill.traffic import organic
 from detector.engine import Engine
 from detector.state.limits import Limits
 from detector.state.rows import HOUR
+from tests.rules.kit import rule
 from tests.signals.streams import TEXT, post, prose, run, signal
 
 SCRIPTS = yaml.safe_load(Path("benchmarks/paraphrases.yaml").read_text())["tuning"]
@@ -25,6 +26,14 @@ def test_a_campaign_is_one_case_and_takes_no_bystander():
     alerts = [alert for alert in outcome.alerts if "reworded_comment" in alert.rules]
     assert accused_posts(alerts) == {event["id"] for event in planted}
     assert len({alert.case for alert in alerts}) == 1
+
+
+def test_a_post_that_lent_a_copy_its_padding_is_not_accused():
+    honest = post(9, hours=0, text=SCRIPTS["comment"][1][0], target="elsewhere")
+    copies = [post(n, hours=n, text=f"{CLAIMS[0]} {prose(n, 1)}", target=f"t{n}") for n in range(1, 4)]
+    padded = post(4, hours=4, text=f"{CLAIMS[0]} {honest['text']}", target="t4")
+    outcome = run([honest, *copies, padded], Engine(rule("dup_reworded_accounts = 4", "evidence: reworded")))
+    assert accused_posts(outcome.alerts) == {"p1", "p2", "p3", "p4"}
 
 
 def test_counts_are_of_other_accounts_within_four_days():
