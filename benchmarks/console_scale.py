@@ -18,10 +18,10 @@ import polars as pl
 from aiohttp.test_utils import TestClient, TestServer
 
 from detector.alerts.alert import Alert, Reason, Related, Subject, Versions, decode, encode
-from detector.console.database import DAY_MS, Database, key, open_for_writing, scalar
+from detector.console.database import DAY_MS, Database, column, key, open_for_writing, scalar
 from detector.console.filing import file_alert
 from detector.console.follower import Follower, now_ms
-from detector.console.forgetting import erase_account, expire
+from detector.console.forgetting import expire
 from detector.console.posts import kept_columns, take_events
 from detector.console.verdicts import Label, record_label
 from detector.console.web import Site
@@ -120,8 +120,13 @@ def main() -> None:
         print(f"{count:,} alerts, {cases:,} cases, {judged:,} verdicts: {path.stat().st_size / 1e6:,.0f} MB")
         asyncio.run(time_pages(db, path))
         flood = scalar(db, "SELECT case_no FROM names WHERE key = ?", key("site-0", "case", "flood"))
-        in_flood = scalar(db, "SELECT account FROM members WHERE case_no = ?", flood)
-        print(f"Erasing an account of the large case: {seconds(db, erase_account, in_flood, None, 0):.2f} s")
+        for many in (1, 1000):
+            members = column(db, "SELECT id FROM members WHERE case_no = ? LIMIT ?", flood, many)
+            erasures = frame(
+                [{"type": "erase", "id": "e", "site": "site-0", "author": id_} for id_ in members]
+            )
+            took = seconds(db, take_events, kept_columns(erasures, pl.lit(now_ms())))
+            print(f"Erasing {len(members):,} of the large case's accounts: {took:.2f} s")
         hour_later = now_ms() - 29 * DAY_MS + DAY_MS // 24
         print(f"The hourly expiry: {seconds(db, expire, hour_later):.2f} s")
         db.close()

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from detector.console.database import Database, key, optional_key, scalar
-from detector.console.forgetting import delete_post, erase_account
+from detector.console.forgetting import Names, delete_post, drop_reasons_naming, erase_account
 from detector.console.verdicts import Label, record_label
 
 KEPT_CHARS = 4000
@@ -51,12 +51,14 @@ def kept_columns(events: pl.DataFrame, seen: pl.Expr) -> pl.DataFrame:
 
 def take_events(db: Database, events: pl.DataFrame) -> None:
     """Apply rows from `kept_columns`, in order."""
+    erased: Names = []
     for is_content, rows in groupby(events.iter_rows(), lambda row: row[1] in CONTENT_TYPES):
         if is_content:
             _insert(db, rows)
         else:
             for row in rows:
-                _change(db, dict(zip(events.columns, row, strict=True)))
+                _change(db, dict(zip(events.columns, row, strict=True)), erased)
+    drop_reasons_naming(db, erased)
 
 
 def _insert(db: Database, rows: Iterable[tuple[Any, ...]]) -> None:
@@ -68,11 +70,11 @@ def _insert(db: Database, rows: Iterable[tuple[Any, ...]]) -> None:
     db.executemany(_INSERT, map(keyed, rows))
 
 
-def _change(db: Database, event: dict[str, Any]) -> None:
+def _change(db: Database, event: dict[str, Any], erased: Names) -> None:
     site, ts, seen = event["site"], event["ts"], event["seen"]
     match event["type"]:
         case "erase":
-            erase_account(db, key(site, "account", event["author_id"]), ts, seen)
+            erased += erase_account(db, key(site, "account", event["author_id"]), ts, seen)
         case "delete":
             known = _type_of(db, site, event["ref"], event["ref_type"], event["author_id"])
             for kind in [known] if known else CONTENT_TYPES:  # it may have overtaken its post

@@ -1,12 +1,15 @@
 from itertools import permutations
 
+import polars as pl
 import pytest
 
 from detector.console import listing
 from detector.console.database import column, open_for_writing
 from detector.console.dossier import gather
 from detector.console.forgetting import expire, flush_removed, trim_posts
+from detector.console.posts import kept_columns, take_events
 from detector.console.verdicts import training_labels
+from detector.events import frame
 from tests.console.records import alert, case, feed, label, page
 from tests.console.rig import START, copy
 
@@ -42,6 +45,17 @@ def test_an_erased_account_leaves_no_byte_behind_in_any_order_of_reading(tmp_pat
         assert case(db, "alone") is None
         assert "r-user0" in page(db)
         db.close()
+
+
+def test_accounts_erased_together_each_leave_the_reasons_and_the_counts(db):
+    names = ['an"n', 'an"n+1', "bo", "bob"]
+    posts = [copy(number, author=name) for number, name in enumerate(names)]
+    reasons = [each for name in names for each in reason(f"Writes like {name} does")]
+    feed(db, *posts, alert(posts[3], others=posts[:3], reasons=reasons))
+    erasures = frame([ERASE | {"author": name} for name in names[:3]])
+    take_events(db, kept_columns(erasures, pl.lit(1)))
+    assert [each.text for each in listing.summarise(db, case(db)).reasons] == ["Writes like bob does"]
+    assert (case(db)["posts"], case(db)["accounts"], case(db)["alerts"]) == (1, 1, 1)
 
 
 def test_the_same_records_without_the_erasure_do_leave_bytes(db, tmp_path):
