@@ -58,6 +58,7 @@ def inputs(corpora):
         "short": short,
         "hot-target": [event | {"target": "hot"} for event in short],
         "copies": [event | {"text": copied} for event in comments],
+        "campaigns": [event | {"text": comments[at // 10]["text"]} for at, event in enumerate(comments)],
         "sites": [event | {"site": f"s{at % 5000}"} for at, event in enumerate(comments)],
     }
     for name, source in (("chinese", "dianping"), ("arabic", "darija_tweets")) if corpora else ():

@@ -14,8 +14,9 @@ import polars as pl
 from detector.alerts.alert import Alert
 from detector.engine import Engine
 from detector.events.decode import Decoder
+from detector.events.jsonrecord import parse_json
 from detector.events.rejects import Refusal, Reject
-from detector.events.wire import Parsed
+from detector.events.wire import Parsed, parsed
 from detector.rules.load import load_rules
 from detector.scoring.folder import read_model
 from detector.state.limits import Limits
@@ -71,7 +72,7 @@ class Detector:
             record = event if isinstance(event, bytes) else _ENCODER.encode(event)
         except (TypeError, ValueError, RecursionError) as error:
             return Refusal("malformed", str(error))
-        return self._decoder.wire.values([record], None)[0]
+        return parsed(parse_json, record)
 
     def tick(self, now: datetime) -> list[Alert]:
         """The follow-ups due by `now` on sites with no event since the last tick. For live streams."""

@@ -1,6 +1,6 @@
 """The jobs behind `detector train` and `detector evaluate`. Each yields the lines of its report."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -17,12 +17,11 @@ from detector.scoring.metrics import Ranking
 from detector.scoring.model import Model, file_name
 from detector.scoring.training import Options, shortage, train
 
-Read = Callable[[], Iterable[pl.DataFrame]]
 _DEFAULT_THRESHOLD = 0.5
 
 
 def train_models(
-    read: Read, path: Path, out: Path, options: Options, without: Sequence[str]
+    events: Iterable[pl.DataFrame], path: Path, out: Path, options: Options, without: Sequence[str]
 ) -> Iterator[str]:
     labels, signals = read_labels(path), learnable(without)
     files: dict[str, bytes] = {}
@@ -31,12 +30,12 @@ def train_models(
     if labels.of == "person":
         from detector.persons import train_links
 
-        files, summary = train_links(read(), labels.table, options.precision)
+        files, summary = train_links(events, labels.table, options.precision)
         yield summary
     else:
         # The folder's link model shapes the `link_` signals that the new model will be served with.
         kept = {name: data for name, data in model_files(out).items() if name == file_name("sockpuppet")}
-        found, unmatched = replay(Engine(model=kept), read(), labels)
+        found, unmatched = replay(Engine(model=kept), events, labels)
         if all(problems := [shortage(examples) for examples in found]):
             raise UserError("; ".join(filter(None, problems)) + "".join(_unmatched(unmatched, labels, ". ")))
         yield from _unmatched(unmatched, labels)
@@ -59,7 +58,7 @@ def train_models(
 
 
 def evaluate_models(
-    read: Read,
+    events: Iterable[pl.DataFrame],
     path: Path,
     folder: Path | None,
     rules: Path | None,
@@ -72,9 +71,9 @@ def evaluate_models(
 
         if curves:
             raise UserError("--curves needs labels of posts or accounts")
-        yield evaluate_links(read(), labels.table, files)
+        yield evaluate_links(events, labels.table, files)
         return
-    found, unmatched = replay(Engine(load_rules(rules), model=files), read(), labels)
+    found, unmatched = replay(Engine(load_rules(rules), model=files), events, labels)
     if not any(min(examples.counts()) for examples in found):
         raise UserError(
             f"it takes both confirmed and genuine labels; {'; '.join(map(report.heading, found))}"

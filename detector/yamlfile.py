@@ -68,7 +68,7 @@ class Document:
         if len(data) > MAX_BYTES:
             raise self.error(f"the file is larger than {MAX_BYTES >> 20} MiB")
         try:
-            self.value: Any = self._top(yaml.parse(data, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
+            self.value: Any = self._top(yaml.parse(data, yaml.CSafeLoader))
         except yaml.MarkedYAMLError as error:
             raise _syntax_error(error, data, name) from None
         except yaml.reader.ReaderError as error:
@@ -225,6 +225,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, data: bytes, name: str) -> YamlEr
     text = b"".join(data.splitlines()[line : line + 1])
     if re.match(rb" *\t", text):
         problem = "this line is indented with a tab; YAML takes spaces only"
+    elif text.startswith(b"```"):
+        problem = "this line is a Markdown fence; remove it"
     elif b"\xc2\xa0" in b"".join(data.splitlines()[max(0, line - 1) : line + 1]):
         problem += "; replace the no-break space on this line or the one above with a plain one"
     elif re.search(rb": +[{%@`*]|: .*: ", text):

@@ -67,6 +67,7 @@ def main() -> None:
     # Batches are too small for thread pools, whose idle threads spin.
     for pool in ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(pool, "1")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         try:
             app(prog_name="detector")

@@ -39,7 +39,6 @@ def command(
     sweep: Annotated[
         str | None, typer.Option(help="Move each threshold of this rule.", metavar="RULE")
     ] = None,
-    samples: Annotated[int, typer.Option(help="Alerts to show of those gained and lost.", min=0)] = 5,
     related: Annotated[bool, typer.Option("--related", help=_RELATED)] = False,
     publish: Annotated[
         bool, typer.Option("--publish", help="Send what the alerts topic lacks to it.")
@@ -83,7 +82,7 @@ def command(
         frames = _recorded(frames, history, engine, first, end)
     test.run(_warm_outside(batch, start, end) for batch in frames)
 
-    result = compare(test, truth, samples)
+    result = compare(test, truth)
     if truth is not None and result.posts and not result.labelled:
         raise UserError(f"no label in {labels} names one of these posts or authors")
     if as_json:

@@ -27,5 +27,5 @@ def command(
         raise UserError("--threshold is a score from 0 to 1")
     if curves and curves.suffix.lower() not in (".svg", ".html"):
         raise UserError("--curves takes a file name that ends in .svg or .html")
-    for line in evaluate_models(events.read, labels, model, rules, threshold, curves):
+    for line in evaluate_models(events.read(), labels, model, rules, threshold, curves):
         print(line, flush=True)

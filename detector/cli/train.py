@@ -40,5 +40,7 @@ def command(
 
     if not 0 < precision < 1:
         raise UserError("--precision is a share between 0 and 1, such as 0.9")
-    for line in train_models(events.read, labels, out, Options(precision, validate, wording), without or ()):
+    for line in train_models(
+        events.read(), labels, out, Options(precision, validate, wording), without or ()
+    ):
         print(line, flush=True)

@@ -30,7 +30,7 @@ def _load(name: str, option: str, generates: bool) -> tuple[Any, Any]:
         import torch
         import transformers
     except ImportError:
-        raise UserError(f"{option} needs PyTorch: pip install 'shill-detector[neural]'") from None
+        raise UserError(f"{option} needs PyTorch: in a clone, pip install '.[neural]'") from None
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:

@@ -1,5 +1,6 @@
 """A made-up site with hotel reviews and a news forum, and the demo's abuse. All texts are model-written."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from random import Random
@@ -94,8 +95,7 @@ def _copies(random: Random, text: str, honest: list[Event]) -> list[str]:
 
 def _troll(random: Random, honest: list[Event]) -> Plot:
     comments = [event for event in honest if event["type"] == "comment" and event["ts"] > START + 44 * DAY]
-    authors = [comment["author"] for comment in comments]
-    victim = max(dict.fromkeys(authors), key=authors.count)
+    [(victim, _)] = Counter(comment["author"] for comment in comments).most_common(1)
     answered = [comment for comment in comments if comment["author"] == victim][: len(_INSULTS)]
     events = [
         {"type": "comment", "id": f"troll-{at}", "ts": comment["ts"] + random.randrange(MINUTE, HOUR)}

@@ -54,7 +54,7 @@ class ColumnBuilder:
         if faults:
             kept = [row for row in range(len(records)) if row not in faults]
             columns = {name: [column[row] for row in kept] for name, column in columns.items()}
-        return [_series(name, column) for name, column in columns.items()], faults
+        return [pl.Series(name, column, _DTYPES[name]) for name, column in columns.items()], faults
 
     def _types(self, records: Sequence[Record], faults: Faults) -> list[Any]:
         types = _read("type", self._fields["type"], [record.get("type") for record in records], faults)
@@ -137,12 +137,6 @@ def _clamp(stated: list[Any], record_times: Sequence[int | None]) -> list[Any]:
         own if latest is None or not 0 <= latest < 2**47 or (own is not None and own < latest) else latest
         for own, latest in zip(stated, record_times, strict=True)
     ]
-
-
-def _series(name: str, column: list[Any]) -> pl.Series:
-    if isinstance(dtype := _DTYPES[name], pl.Datetime):
-        return pl.Series(name, column, pl.Int64).cast(dtype)
-    return pl.Series(name, column, dtype)
 
 
 def widen(columns: Sequence[pl.Series]) -> pl.DataFrame:

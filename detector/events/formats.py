@@ -33,16 +33,15 @@ def read_blocks(path: Path | str, columns: ColumnNames, encoding: str | None = N
     with ExitStack() as stack:
         file = open_file(path, stack)
         try:
-            if file.seekable() and file.peek(4).startswith(b"PAR1"):
-                blocks = _parquet(file, columns, name)
+            pieces = chunks(file, name, stack)
+            is_plain = file.seekable() and file.peek(4).startswith(b"PAR1")
+            pieces = chain([first := next(pieces)], pieces)
+            if first.startswith(b"PAR1"):
+                from detector.events.parquetfile import parquet_blocks
+
+                blocks = parquet_blocks(file if is_plain else spooled(pieces, stack), columns, name)
             else:
-                pieces = chunks(file, name, stack)
-                first = next(pieces)
-                pieces = chain([first], pieces)
-                if first.startswith(b"PAR1"):
-                    blocks = _parquet(spooled(pieces, stack), columns, name)
-                else:
-                    blocks = _text(as_utf8(pieces, encoding), columns, name)
+                blocks = _text(as_utf8(pieces, encoding), columns, name)
             for block in blocks:
                 yield block
                 place, unit = block.places[-1] if block.places else place, block.unit
@@ -50,12 +49,6 @@ def read_blocks(path: Path | str, columns: ColumnNames, encoding: str | None = N
             if not place:
                 raise UserError(f"{name}: {damage}") from None
             yield Block([Refusal("malformed", str(damage))], [place + 1], unit)
-
-
-def _parquet(file: object, columns: ColumnNames, name: str) -> Iterator[Block]:
-    from detector.events.parquetfile import parquet_blocks
-
-    return parquet_blocks(file, columns, name)
 
 
 def _text(pieces: Iterator[bytes], columns: ColumnNames, name: str) -> Iterator[Block]:

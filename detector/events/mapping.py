@@ -69,6 +69,8 @@ def load_mapping(name: str | Path) -> Mapping:
     if not path.exists():
         raise UserError(f"the mapping {name} is neither a file nor one of {', '.join(shipped)}")
     document = yamlfile.read(path)
+    if not document.value:
+        raise document.error("the file is empty")
     mapping = document.convert(Mapping)
     groups: dict[yamlfile.Place, Fields] = {("fields",): mapping.fields}
     groups |= {("cases", at, "fields"): case.fields for at, case in enumerate(mapping.cases)}
@@ -77,7 +79,7 @@ def load_mapping(name: str | Path) -> Mapping:
             if field not in FIELDS:
                 hint = yamlfile.suggest(field, FIELDS) or "; ours are on the left, and yours go under `extra`"
                 raise document.error(f"`{field}` is not an event field{hint}", *place, field)
-    if not mapping.keeps_rest and not any("id" in fields for fields in groups.values()):
+    if not mapping.keeps_rest and not any(fields.get("id") for fields in groups.values()):
         raise document.error("map `id`, or add `rest: keep` to read unmapped fields by name", "fields")
     if {} in mapping.skip:
         raise document.error("an empty condition would skip every record", "skip", mapping.skip.index({}))

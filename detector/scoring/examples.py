@@ -1,7 +1,7 @@
 """Labelled posts, with their signals as the engine had them when each post arrived."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -64,15 +64,25 @@ class Examples:
         return hashlib.blake2b(ids.encode(), digest_size=8).hexdigest()
 
 
+def _at_least(frames: Iterable[pl.DataFrame], fewest_rows: int) -> Iterator[pl.DataFrame]:
+    held, rows = [], 0
+    for frame in filter(len, frames):
+        held.append(frame)
+        if (rows := rows + len(frame)) >= fewest_rows:
+            yield pl.concat(held)
+            held, rows = [], 0
+    if held:
+        yield pl.concat(held)
+
+
 def gather(scores: Iterable[pl.DataFrame], labels: Labels) -> tuple[list[Examples], int]:
     """The examples for each score from the engine's frames, and the number of labels that matched no post."""
     # A site's own fields may be named like the columns of the labels.
     table, parts = labels.table.rename({"line": "label_line"}), []
-    for frame in scores:
-        if len(frame):
-            frame = frame.drop(set(table.columns) - set(labels.keys), strict=False)
-            frame = frame.with_columns(pl.col("type").cast(pl.String))
-            parts.append(frame.join(table, on=labels.keys, maintain_order="left"))
+    for frame in _at_least(scores, len(table)):  # a join costs as much as the labels, however few the posts
+        frame = frame.drop(set(table.columns) - set(labels.keys), strict=False)
+        frame = frame.with_columns(pl.col("type").cast(pl.String))
+        parts.append(frame.join(table, on=labels.keys, maintain_order="left"))
     if not sum(map(len, parts)):
         raise UserError(f"no `{labels.keys[-1]}` in {labels.name} matches a review or comment in the events")
     posts = pl.concat(parts)

@@ -12,13 +12,13 @@ from detector.events.schema import EVENT_TYPES
 from detector.scoring.accounts import AccountWording
 from detector.scoring.folder import shipped_files
 from detector.scoring.model import ACCOUNT_WORDING, POST_WORDING, SCORE_OF_TYPE, Model, file_name
-from detector.scoring.wording import CONTENT
 from detector.signals.batch import Batch
 from detector.signals.family import Family
 from detector.state.limits import Limits
 from detector.state.posts import Posts
 from detector.state.rows import DAY
 from detector.state.store import Store
+from detector.text.content import content_of
 
 HEAVIEST = 3
 EXPLAINED_FROM = 0.25
@@ -81,7 +81,7 @@ class _Scorer(Store):
         model, header = self._model, self._model.header
         if model.wording:
             margins = out[POST_WORDING][places] = model.wording.margins(
-                batch.frame.select(CONTENT).to_series().gather(places)
+                content_of(batch.frame).gather(places)
             )
             if ACCOUNT_WORDING in header.inputs:
                 rows = batch.rows[places]

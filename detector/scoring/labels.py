@@ -72,7 +72,7 @@ def _refuse_unclear(table: pl.DataFrame, path: Path) -> None:
     for label, line, unclear in labels.select(
         "label", "line", pl.col("label").str.contains(_UNCLEAR).alias("_")
     ).rows():
-        if unclear or 0 < OSA.distance(label, "genuine") <= 2:
+        if unclear or not label.isprintable() or 0 < OSA.distance(label, "genuine") <= 2:
             raise UserError(
                 f"{path}:{line}: the label {shown(label)} is unclear; write `genuine`, or `fake` or `troll`, "
                 "or leave it empty"

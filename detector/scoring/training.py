@@ -20,8 +20,9 @@ from detector.scoring.forest import Forest
 from detector.scoring.metrics import Ranking, threshold_for
 from detector.scoring.model import ACCOUNT_WORDING, POST_WORDING, Header, Model, Term, logistic
 from detector.scoring.splits import Validation, splits
-from detector.scoring.wording import CONTENT, Wording, features_of
+from detector.scoring.wording import LONGEST_TEXT, Wording, features_of
 from detector.state.rows import ROW
+from detector.text.content import content_of
 
 FEWEST = {"post": 20, "account": 10}
 _COSTS = (0.02, 0.2)
@@ -112,7 +113,7 @@ def _learning_weights(examples: Examples) -> Array:
 
 
 def _fit_wording(examples: Examples, cost: float) -> Wording | None:
-    texts = examples.posts.select(CONTENT).to_series()
+    texts = content_of(examples.posts).str.head(LONGEST_TEXT)
     lengths = texts.str.len_bytes().fill_null(0).to_numpy()
     chosen = lengths > 0
     for members in (examples.positive, ~examples.positive):
@@ -143,7 +144,7 @@ def _wording_views(wording: Wording | None, examples: Examples) -> tuple[Array, 
     count = len(examples.posts)
     margins = means = np.full(count, np.nan, np.float32)
     if wording:
-        margins = wording.margins(examples.posts.select(CONTENT).to_series())
+        margins = wording.margins(content_of(examples.posts))
     # With post labels the examples lack most of an account's posts, so its mean would differ in service.
     if wording and examples.unit == "account":
         means = AccountWording(count).add(

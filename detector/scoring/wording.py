@@ -16,7 +16,6 @@ BUCKETS = VIEWS << _VIEW_BITS
 LONGEST_TEXT = 4000
 _ROWS_AT_ONCE = 1024
 _MULTIPLIER = np.uint64(0x100000001B3)
-CONTENT = pl.concat_str("title", "text", separator="\n", ignore_nulls=True).str.head(LONGEST_TEXT)
 
 
 class Wording(NamedTuple):
@@ -94,6 +93,7 @@ def _extract(typed: Ragged, lower: Ragged, seen: Array, features: Ragged) -> Non
 
 def features_of(texts: pl.Series) -> Ragged:
     """Each text's different buckets."""
+    texts = texts.str.head(LONGEST_TEXT)
     typed, lower = from_column(texts), from_column(texts.str.to_lowercase())
     most = 5 * len(lower.values) + 3 * len(typed.values) + 1
     features = Ragged(np.empty(most, np.int32), np.zeros_like(typed.offsets))

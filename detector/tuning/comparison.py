@@ -9,7 +9,7 @@ from detector.alerts.alert import Alert
 from detector.tuning.backtest import POST, Backtest, posts_of, unmatched
 
 _SCORE_THRESHOLDS = (0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
-_OVERLAPS = 10
+_OVERLAPS, _SAMPLES = 10, 5
 
 
 class Figures(Struct):
@@ -65,7 +65,7 @@ class Comparison(Struct):
     sweep: list[Point]
 
 
-def compare(test: Backtest, labels: pl.DataFrame | None, samples: int) -> Comparison:
+def compare(test: Backtest, labels: pl.DataFrame | None) -> Comparison:
     """`labels` has `id` or `author`, and `is_bad`. Moderators' verdicts among the events are used too."""
     posts, hits = _labelled(test, labels), test.hits
     bad = posts["is_bad"].sum()
@@ -79,7 +79,7 @@ def compare(test: Backtest, labels: pl.DataFrame | None, samples: int) -> Compar
 
     def change(alerts: list[Alert], others: list[Alert]) -> Change:
         found = unmatched(alerts, others)
-        spread = found[:: max(1, len(found) // samples)][:samples] if samples else []
+        spread = found[:: max(1, len(found) // _SAMPLES)][:_SAMPLES]
         return Change(len(found), len(_accused(alerts).join(_accused(others), POST, "anti")), spread)
 
     old, new = test.old_alerts, test.outcome.alerts

@@ -69,10 +69,6 @@ def _shown(value: object, is_list: bool) -> str:
         return "no match" if is_list else "null"
     if isinstance(value, float):
         return f"{value:.4g}"
-    return (
-        f"'{readable(value)}'"
-        if isinstance(value, str)
-        else str(value).lower()
-        if isinstance(value, bool)
-        else readable(value)
-    )
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"'{readable(value)}'" if isinstance(value, str) else readable(value)

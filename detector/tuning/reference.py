@@ -43,28 +43,17 @@ def entries(rules: RuleSet | None = None) -> list[Entry]:
     signals = rules.signals if rules else vocabulary.built_in_signals()
     declared = rules.declared if rules else ()
     sections = ["Scores", *_FAMILIES.values(), "Event fields", "Declared in the rule files"]
-    found = [
-        Entry(
-            sections[-1]
-            if name in declared
-            else "Scores"
-            if name.startswith(SCORES)
-            else _FAMILIES.get(name.split("_")[0], "Scores"),
-            name,
-            signal.type,
-            " ".join(signal.meaning.split()),
-            signal.evidence or "",
-        )
-        for name, signal in signals.items()
-    ]
+    found = []
+    for name, signal in signals.items():
+        family = "Scores" if name.startswith(SCORES) else _FAMILIES.get(name.split("_")[0], "Scores")
+        section, meaning = sections[-1] if name in declared else family, " ".join(signal.meaning.split())
+        found.append(Entry(section, name, signal.type, meaning, signal.evidence or ""))
     types = vocabulary.built_in_types()
     for name in (*vocabulary.DERIVED, *vocabulary.EVENT_FIELDS):
         meaning = (
             "A keyed hash: for `IS NULL` and for counters." if name in HASHED else "As the event has it."
         )
-        kind = {"true or false": "flag"}.get(
-            describe_type(types[name]), describe_type(types[name]).removeprefix("a ")
-        )
+        kind = describe_type(types[name]).replace("true or false", "flag").removeprefix("a ")
         found.append(Entry("Event fields", name, kind, vocabulary.DERIVED.get(name, meaning), ""))
     found.append(Entry("Event fields", "edited", "flag", vocabulary.EDITED, ""))
     return sorted(found, key=lambda entry: sections.index(entry.section))

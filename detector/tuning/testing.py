@@ -85,11 +85,10 @@ def run_test(test: RuleTest, rules: RuleSet) -> list[str]:
     expected = test.case.fires
     if bool(accused) == expected if isinstance(expected, bool) else accused == set(expected):
         return []
-    wanted = (
-        {True: "it to fire", False: "it not to fire"}[expected]
-        if isinstance(expected, bool)
-        else f"it to accuse {_listed(set(expected))}"
-    )
+    if isinstance(expected, bool):
+        wanted = "it to fire" if expected else "it not to fire"
+    else:
+        wanted = f"it to accuse {_listed(set(expected))}"
     lines = [f"expected {wanted}, but it accused {_listed(accused)}"]
     if fired and not accused:
         lines.append("its condition held, but a mute, an override or a score of 0 kept it quiet")

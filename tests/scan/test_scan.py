@@ -163,3 +163,9 @@ def test_a_reader_that_has_gone_is_no_error():
     assert subprocess.run(command, stdout=writing, stderr=subprocess.PIPE).stderr == b""
     os.close(writing)
     assert detector("--version").stdout == f"detector {version('shill-detector')}\n"
+
+
+def test_text_that_the_terminal_cannot_show_is_spelt_out(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    done = detector("inspect", "-", stdin=json.dumps({"type": "erase", "id": "e", "author": "Zoë"}))
+    assert (done.returncode, r"Zo\xeb" in done.stdout) == (0, True)

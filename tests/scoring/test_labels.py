@@ -40,6 +40,7 @@ def test_labels_as_people_write_them(labels):
         ("id,verdict\n1,fake\n", "needs the columns id,label"),
         ("id,label\n1,fake\n2,genuin\n", r"csv:3: the label .genuin. is unclear"),
         ("id,label\n1,not spam\n", "csv:2: .* is unclear"),
+        ("id,label\n1,real\x1b\n", r"csv:2: .*real\\x1b. is unclear"),
         ("id,label\n1,-1\n", "csv:2: .* is unclear"),
         ("id,label\n1,fake\n2,fake\n1,genuine\n", "csv:4: .1. has another label on line 2"),
         ("id,label\n1,\n", "holds no labels"),
