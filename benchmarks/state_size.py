@@ -65,9 +65,6 @@ def main():
     context.Process(target=write_comments, args=(options.corpora, theirs), daemon=True).start()
     engine, decoder = Engine(), Decoder(b"benchmark")
     warm_up = [b'{"type": "%s", "id": "1", "author": "a"}' % kind for kind in (b"comment", b"erase")]
-        b'{"type": "comment", "id": "c", "author": "a"}',
-        b'{"type": "erase", "id": "e", "author": "a"}',
-    ]
     Engine().process(decoder.decode(warm_up).events)
     header = "Million posts", "CPU µs per post", "Stores, MB", "Process, MB", "Peak, MB"
     print_table(header, fill(engine, decoder, ours, options.millions))
