@@ -62,12 +62,14 @@ def main():
     # The source has a process of its own, so that all the memory of this one is the engine's.
     context = get_context("spawn")
     ours, theirs = context.Pipe(duplex=False)
-    context.Process(target=write_comments, args=(options.corpora, theirs), daemon=True).start()
+    source = context.Process(target=write_comments, args=(options.corpora, theirs), daemon=True)
+    source.start()
     engine, decoder = Engine(), Decoder(b"benchmark")
     warm_up = [b'{"type": "%s", "id": "1", "author": "a"}' % kind for kind in (b"comment", b"erase")]
     Engine().process(decoder.decode(warm_up).events)
     header = "Million posts", "CPU µs per post", "Stores, MB", "Process, MB", "Peak, MB"
     print_table(header, fill(engine, decoder, ours, options.millions))
+    source.terminate()
     print_table(("Store", "MB"), largest_stores(engine))
     print_table(("Accounts erased in one run", "CPU ms"), erasure_costs(engine, decoder))
 

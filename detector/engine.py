@@ -1,6 +1,8 @@
 """The engine: batches of events in; signals, scores and alerts out.
 
 It does no I/O and reads no wall clock, and its output does not depend on where batches are cut.
+`scan` calls `process`. The daemon calls its two halves on either side of a topic: `describe` in
+`stream/inputs.py`, and `observe` in `stream/state.py`, whose alerts `stream/publisher.py` sends.
 """
 
 from collections.abc import Iterator, Mapping
@@ -52,7 +54,7 @@ class Engine(Store):
         """The stateful half of `process`."""
         outcome = Outcome()
         for events, erases in self._pieces(described):
-            batch = self.ledger.admit(events)
+            batch = self.ledger.admit(events)  # drops repeats, stores posts, resolves edits and deletes
             if erases:
                 for retractions in self.ledger.retractions(batch):
                     outcome.extend(self._run(retractions))
@@ -66,9 +68,9 @@ class Engine(Store):
 
     def _run(self, batch: Batch) -> Outcome:
         for family in self.families:
-            family.observe(batch)
-        outcome = self.judge.judge(batch)
-        self.ledger.settle(batch)
+            family.observe(batch)  # adds its signals and evidence; the last adds the models' scores
+        outcome = self.judge.judge(batch)  # rules, cases, cooldowns
+        self.ledger.settle(batch)  # wipes the posts that the batch retracted
         batch.evidence.clear()  # it refers back to the batch, which would then wait for the collector
         return outcome
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from detector.arrays.hashing import mix
 from detector.arrays.kernels import Array, Record, kernel, prefetch, signed
+from detector.state.memory import zeros
 from detector.state.posts import Posts, PostView
 from detector.state.store import Dump, Store, Usage
 
@@ -86,11 +87,15 @@ def _move(entries: Array, wanted: Array, head: int, table: Array, slots: int, in
     return count
 
 
+def _empty_table(slots: int) -> Array:
+    return zeros(slots + _OVERFLOW, np.dtype(np.uint64))
+
+
 class Bands(Store):
     def __init__(self, posts: Posts, cap: int, wanted: Callable[[PostView], Array]) -> None:
         """`wanted` says for each stored post whether its entries can still lead to a copy."""
         self._posts, self._cap, self._wanted = posts, cap, wanted
-        self.table = np.zeros(_OVERFLOW + 1, np.uint64)
+        self.table = _empty_table(1)
         self.count = 0
         self._cleaned_at = 0
 
@@ -101,7 +106,7 @@ class Bands(Store):
         if stale or self.count + new_entries > _HIGHEST_LOAD * slots:
             self._lay_out(self.table, view, self.table)
             if not slots / 2 < (fitting := self._fitting_slots(new_entries, view)) < 1.05 * slots:
-                self._lay_out(self.table, view, np.zeros(fitting + _OVERFLOW, np.uint64))
+                self._lay_out(self.table, view, _empty_table(fitting))
 
     def _fitting_slots(self, new_entries: int, view: PostView) -> int:
         """Room to grow threefold, but no more than the cap of posts will need at the present rate."""
@@ -124,7 +129,7 @@ class Bands(Store):
     def load(self, dump: Dump) -> None:
         view, entries = self._posts.view(), dump["entries"]
         self.count = len(entries)
-        self._lay_out(entries, view, np.zeros(self._fitting_slots(0, view) + _OVERFLOW, np.uint64))
+        self._lay_out(entries, view, _empty_table(self._fitting_slots(0, view)))
 
     def usage(self) -> Iterator[Usage]:
         most = int(self._cap * BANDS * _HIGHEST_LOAD / _USUAL_LOAD)
