@@ -82,6 +82,8 @@ def write_files(events, stem):
 
 
 def measure(door, name, events, folder):
+    if door == "backtest-again":
+        measure("backtest", name, events, folder)
     posts = [event for event in events[:SMALL] if event.get("author") and event.get("text")]
     busiest = pl.Series([post["author"] for post in posts]).value_counts(sort=True)[:2, 0]
     rules = shlex.quote(str(Path(__file__).parents[1] / "rules"))

@@ -82,13 +82,15 @@ def gather(scores: Iterable[pl.DataFrame], labels: Labels) -> tuple[list[Example
     for frame in _at_least(scores, len(table)):  # a join costs as much as the labels, however few the posts
         frame = frame.drop(set(table.columns) - set(labels.keys), strict=False)
         frame = frame.with_columns(pl.col("type").cast(pl.String))
-        parts.append(frame.join(table, on=labels.keys, maintain_order="left"))
+        # Only the keys are joined, since a join would copy every signal.
+        found = frame.select(labels.keys).join(table, labels.keys, "left", maintain_order="left")
+        parts.append(frame.hstack(found.drop(labels.keys)).drop_nulls("label_line"))
     if not sum(map(len, parts)):
         raise UserError(f"no `{labels.keys[-1]}` in {labels.name} matches a review or comment in the events")
     posts = pl.concat(parts)
     unit: Unit = "post" if labels.of == "post" else "account"
     if unit == "post":
-        posts = posts.unique(_POST, keep="last", maintain_order=True)  # a verdict is on the last edit
+        posts = posts.filter(pl.struct(_POST).is_last_distinct())  # a verdict is on the last edit
     for column in ("site", "type") if unit == "post" else ("site",):
         if posts[column].n_unique() > 1 and len(
             twice := posts.filter(pl.col(column).n_unique().over("label_line") > 1)
