@@ -8,6 +8,7 @@ import difflib
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -25,6 +26,7 @@ MAX_BYTES = 16 << 20
 MAX_VALUES = 500_000
 MAX_DEPTH = 64
 
+_type_info: Callable[[Any], inspect.Type] = cache(inspect.type_info)
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _FLAGS = {"yes": True, "on": True, "no": False, "off": False}
 _INTEGER = re.compile(r"[-+]?(0|[1-9](_?[0-9]){0,40})")
@@ -92,7 +94,7 @@ class Document:
         value = self.value
         for step in place:
             value = value[step]
-        value = self._fit(value, inspect.type_info(kind), place)
+        value = self._fit(value, _type_info(kind), place)
 
         def attempt() -> T:
             return msgspec.convert(value, kind, strict=False, dec_hook=dec_hook)

@@ -1,15 +1,17 @@
 """Geometry for the charts that the templates draw as SVG."""
 
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from math import ceil
 from typing import NamedTuple
 
+from detector.events.times import EPOCH
+from detector.state.rows import DAY, HOUR, MINUTE
+
 MOST_BARS = 48
-_MINUTE, _HOUR, _DAY = 60_000, 3_600_000, 86_400_000
 _STEPS = (
-    *(1000, 5000, 15_000, _MINUTE, 5 * _MINUTE, 15 * _MINUTE, _HOUR, 3 * _HOUR, 6 * _HOUR, 12 * _HOUR),
-    *(_DAY, 2 * _DAY, 7 * _DAY, 30 * _DAY, 90 * _DAY, 365 * _DAY),
+    *(1000, 5000, 15_000, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR),
+    *(DAY, 2 * DAY, 7 * DAY, 30 * DAY, 90 * DAY, 365 * DAY),
 )
 
 
@@ -29,12 +31,12 @@ class Histogram(NamedTuple):
 
 
 def moment(ms: int) -> datetime:
-    return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=ms)
+    return EPOCH + timedelta(milliseconds=ms)
 
 
 def duration(ms: float) -> str:
     """In the largest unit of which there are two or more, or exactly one."""
-    units = ((365 * _DAY, "year"), (_DAY, "day"), (_HOUR, "hour"), (_MINUTE, "minute"))
+    units = ((365 * DAY, "year"), (DAY, "day"), (HOUR, "hour"), (MINUTE, "minute"))
     size, unit = next((unit for unit in units if ms >= 2 * unit[0] or ms == unit[0]), (1000, "second"))
     count = round(ms / size)
     return f"{count} {unit}{'' if count == 1 else 's'}"
@@ -51,7 +53,7 @@ def timeline(counts: Mapping[int, int], span: Iterable[int] = (), finest: int = 
     totals = [0] * (last // step - first // step + 1)
     for time, count in counts.items():
         totals[time // step - first // step] += count
-    form = "%d %b %Y" if step >= _DAY else "%d %b %H:%M" if step >= _MINUTE else "%d %b %H:%M:%S"
+    form = "%d %b %Y" if step >= DAY else "%d %b %H:%M" if step >= MINUTE else "%d %b %H:%M:%S"
     starts = range(first // step * step, last + 1, step)
     bars = [Bar(moment(start).strftime(form), total) for start, total in zip(starts, totals, strict=True)]
     return Histogram(bars, duration(step))

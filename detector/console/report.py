@@ -19,11 +19,11 @@ from detector.console.filing import file_alert
 from detector.console.posts import CHANGE_TYPES, kept_columns, take_events
 from detector.events.schema import POST_TYPES
 from detector.rules.ruleset import SCORES
+from detector.state.rows import MINUTE
 
 SHOWN_CASES = 100
 BACKGROUND_POSTS = 10_000
 """The last posts of the input, which stand for the site in a style comparison."""
-_MINUTE = 60_000
 
 
 class Report:
@@ -90,8 +90,8 @@ class Report:
                 "alerts": self._alerts,
                 "cases": scalar(db, "SELECT count(*) FROM cases"),
             },
-            traffic=timeline(self._minutes, span, _MINUTE),
-            accusations=timeline(accused, span, _MINUTE),
+            traffic=timeline(self._minutes, span, MINUTE),
+            accusations=timeline(accused, span, MINUTE),
             kinds=kinds,
             rules=rules,
             targets=listing.targets_under_attack(db, 0, 8, among=-1),
@@ -117,7 +117,7 @@ class Report:
             if len(posts):
                 take_events(db, events.filter(wanted | in_background))
             times = events["ts"].filter(events["type"].is_in(POST_TYPES)).drop_nulls()
-            self._minutes.update(dict((times // _MINUTE * _MINUTE).value_counts().iter_rows()))
+            self._minutes.update(dict((times // MINUTE * MINUTE).value_counts().iter_rows()))
 
     def _spooled(self) -> Iterator[pl.DataFrame]:
         self._spool.seek(0)

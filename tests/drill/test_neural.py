@@ -28,7 +28,7 @@ def encoder():
 
 def test_without_the_extra_the_message_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(UserError, match=r"--rewriter needs .*shill-detector\[neural\]"):
+    with pytest.raises(UserError, match=r"--rewriter needs .*\.\[neural\]"):
         choose_methods(rewriter="any")
 
 
