@@ -1,6 +1,7 @@
 """The docs' prose names only pages, headings, files, commands and options that exist."""
 
 import re
+from pathlib import Path
 
 import pytest
 import typer.main
@@ -48,6 +49,22 @@ def test_files_and_modules_exist(page):
         assert path.is_dir() or path.with_suffix(".py").exists(), module
 
 
+def options(command):
+    return {name for parameter in command.params for name in (*parameter.opts, *parameter.secondary_opts)}
+
+
+def all_options(command):
+    return options(command).union(*map(all_options, getattr(command, "commands", {}).values()))
+
+
+def test_options_named_alone_belong_to_a_command_or_a_script():
+    scripts = [*filter(Path.is_file, ROOT.glob("scripts/*")), *ROOT.glob("benchmarks/*.py")]
+    known = all_options(typer.main.get_command(app)) | {"--scale"}  # Compose's
+    known |= set(re.findall(r'"(--[a-z-]+)"', "".join(path.read_text() for path in scripts)))
+    named = [(page, name) for page in PAGES for name in re.findall(r"`(--[a-z-]+)", prose(page))]
+    assert [(page, name) for page, name in named if name not in known] == []
+
+
 @EACH_PAGE
 def test_commands_and_options_exist(page):
     root = typer.main.get_command(app)
@@ -56,7 +73,4 @@ def test_commands_and_options_exist(page):
         while words and hasattr(command, "commands") and words[0][0] != "-":
             assert words[0] in command.commands, line
             command = command.commands[words.pop(0)]
-        known = {
-            name for parameter in command.params for name in (*parameter.opts, *parameter.secondary_opts)
-        }
-        assert set(re.findall(r"--[a-z][a-z-]*", line)) <= known | {"--help"}, line
+        assert set(re.findall(r"--[a-z][a-z-]*", line)) <= options(command) | {"--help"}, line
