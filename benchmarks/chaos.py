@@ -44,13 +44,17 @@ rules:
 
 
 def traffic(seed: int) -> Iterator[bytes]:
-    """Endless live events of every type on six sites, with campaigns and unreadable records among them."""
+    """Endless live events of every type on six sites, with campaigns and unreadable records among them.
+
+    One site's clock is minutes behind, so its rows are held and merged like those of a backlog.
+    """
     chance = random.Random(seed)
     posts = [event for event in organic(5000, seed) if event["type"] in ("review", "comment")]
     for round_number in range(sys.maxsize):
         site, events = f"site-{round_number % 6}", list[dict[str, Any]]()
+        ts = int(time.time()) - 300 if site == "site-0" else None
         for number, post in enumerate(chance.sample(posts, 40)):
-            events.append(post | {"id": f"{round_number}-{number}", "ts": None})
+            events.append(post | {"id": f"{round_number}-{number}", "ts": ts})
         first, second, third = events[:3]
         events += [
             first | {"id": f"{round_number}-copy{n}", "author": f"shill-{chance.randrange(60)}"}

@@ -10,7 +10,8 @@ from benchmarks.daemon_common import bench, records_of, with_defaults
 from benchmarks.inputs import corpora_option, print_table
 from detector.stream import client
 
-PARTITIONS = 12
+LAYOUTS = ((12, 1), (12, 2), (48, 4))
+"""Input partitions, and workers."""
 
 
 def alerts_of(broker: str, folder: Path, records: list[bytes], partitions: int, workers: int) -> list[Any]:
@@ -44,14 +45,15 @@ def main() -> None:
     with bench() as (broker, folder):
         for name, records in streams.items():
             ordered = alerts_of(broker, folder / name, records, 1, 1)
-            for workers in (1, 2):
-                merged = alerts_of(broker, folder / f"{name}-{workers}", records, PARTITIONS, workers)
+            for partitions, workers in LAYOUTS:
+                merged = alerts_of(broker, folder / f"{name}-{workers}", records, partitions, workers)
                 same = {alert["id"] for alert in ordered} & {alert["id"] for alert in merged}
                 wanted, got = accused(ordered), accused(merged)
                 posts = f"{len(wanted & got)} of {len(wanted)}", str(len(got - wanted))
-                rows.append((name, str(workers), f"{len(same)} of {len(ordered)}", *posts))
+                rows.append((name, str(partitions), str(workers), f"{len(same)} of {len(ordered)}", *posts))
     header = (
-        f"Backlog in {PARTITIONS} partitions",
+        "Backlog",
+        "Partitions",
         "Workers",
         "Same alerts",
         "Same posts accused",

@@ -16,7 +16,7 @@ from detector.events.schema import POST_TYPES
 from detector.stream.topics import admin_client
 from tests.events.registry_server import RegistryServer
 
-CPU = "process_cpu_seconds_total"
+CPU, POSTS = "process_cpu_seconds_total", "detector_posts_total"
 CASE_EVENTS, FIRST_EVENTS = 15_000, 200
 IDLE_SECONDS = 15
 TRICKLE_SECONDS, TRICKLE_RATES = 8, (5, 1000)
@@ -55,17 +55,15 @@ def against_agent(broker: str, folder: Path, records: list[bytes]) -> None:
 
 
 def backlog(worker: Worker, broker: str, case: Case) -> tuple[str, ...]:
-    def counts() -> list[float]:
-        decoding = worker.metric("detector_stage_seconds_sum", stage="decode")
-        return [worker.metric(CPU), decoding, worker.metric("detector_posts_total")]
-
-    for records in (case.records[:FIRST_EVENTS], case.records[FIRST_EVENTS:]):  # the first load the libraries
-        before = counts()
+    def judge(records: list[Any]) -> float:
+        before, total = worker.metric(CPU), worker.metric(POSTS) + len(records)
         with worker.frozen():
             produce(broker, case.settings["topic"], records, case.producer)
-        wait_for(lambda: counts()[2] == before[2] + len(records), f"{case.name} to be judged")  # noqa: B023
-    spent = [after - earlier for earlier, after in zip(before, counts(), strict=True)]
-    return case.name, *(f"{seconds / len(records) * 1e6:.0f}" for seconds in spent[:2])
+        wait_for(lambda: worker.metric(POSTS) == total, f"{case.name} to be judged")
+        return (worker.metric(CPU) - before) / len(records)
+
+    judge(case.records[:FIRST_EVENTS])  # loads the format's libraries
+    return case.name, f"{judge(case.records[FIRST_EVENTS:]) * 1e6:.0f}"
 
 
 def trickles(
@@ -89,7 +87,7 @@ def each_input(broker: str, folder: Path, records: list[bytes]) -> None:
             names = [case.settings["topic"] for case in made]
             admin.create_topics({name: {"num_partitions": 1} for name in names}, wait_for_metadata=True)
             worker = deployment.start(no_proxy="127.0.0.1")
-            header = f"A backlog of {len(posts):,} posts", "CPU µs per event", "Decoding, µs"
+            header = f"A backlog of {len(posts):,} posts", "CPU µs per event"
             print_table(header, (backlog(worker, broker, case) for case in made))
             header = "Live, events a second", "CPU µs per event", "Of a core"
             print_table(header, trickles(deployment, worker, broker, posts))

@@ -29,7 +29,7 @@ def cases(posts: list[Any], deployment: Deployment, registry: Any) -> Iterator[C
     rows = [
         {"type": "COMMENT", "id": at, "ts": START + timedelta(seconds=at), "text": post.get("text") or ""}
         | {"user": {"name": post.get("author") or "guest"}, "rating": 3}
-        for at, post in enumerate(posts)
+        for at, post in enumerate(posts, 1)
     ]
     prefix = deployment.settings.name
 

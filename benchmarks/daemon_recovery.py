@@ -5,6 +5,7 @@ import json
 import random
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from benchmarks.daemon_common import bench, with_defaults
 from benchmarks.daemon_rig import Deployment, Worker, wait_for
@@ -29,13 +30,31 @@ def comments(start: int, count: int, accounts: int) -> Iterator[bytes]:
         yield json.dumps(event).encode()
 
 
+def memory(worker: Worker) -> list[str]:
+    """Resident megabytes now, and at their peak since the last call."""
+    process = Path("/proc", str(worker.process.pid))
+    status = dict(line.split(":", 1) for line in (process / "status").read_text().splitlines())
+    (process / "clear_refs").write_text("5")
+    return [f"{int(status[name].split()[0]) * 1024 / 1e6:,.0f}" for name in ("VmRSS", "VmHWM")]
+
+
+def idle_snapshot(deployment: Deployment) -> str:
+    """What one snapshot costs a worker that is doing nothing else."""
+    worker = deployment.start(DETECTOR_SNAPSHOTS_EVERY_SECONDS="1")
+    memory(worker)
+    deployment.send(comments(-1, 1, 1))
+    wait_for(lambda: worker.metric("detector_snapshot_bytes"), "a snapshot")
+    pause, (resident, peak) = worker.metric("detector_stage_seconds_sum", stage="dump"), memory(worker)
+    worker.stop()
+    return f"One pauses its partition for {pause:.1f} s; memory peaks at {peak} MB from {resident} MB."
+
+
 def restart(deployment: Deployment, after: str, rows: list[tuple[str, ...]]) -> Worker:
     began = time.monotonic()
     worker = deployment.start()
     ready = time.monotonic() - began
     recovery = max(sample.value for sample in worker.samples("detector_recovery_seconds"))
-    memory = worker.metric("process_resident_memory_bytes")
-    rows.append((after, f"{recovery:.1f}", f"{ready:.1f}", f"{memory / 1e6:,.0f}"))
+    rows.append((after, f"{recovery:.1f}", f"{ready:.1f}", *memory(worker)))
     return worker
 
 
@@ -53,6 +72,7 @@ def main() -> None:
         worker.stop()
         stopping = time.monotonic() - began
         size = max(path.stat().st_size for path in deployment.folder.rglob("*.snapshot"))
+        snapshot_cost = idle_snapshot(deployment)
         worker = restart(deployment, "SIGTERM", rows)
 
         # The most that the default interval between snapshots leaves to replay at this rate.
@@ -64,8 +84,11 @@ def main() -> None:
             raise RuntimeError("a snapshot came between, so there would be less to replay than stated")
         worker.kill()
         restart(deployment, f"kill -9, {replayed:,} events past the snapshot", rows)
-    print_table((f"{count:,} comments, after", "Recovery s", "From launch to ready s", "Resident MB"), rows)
+    print_table(
+        (f"{count:,} comments, after", "Recovery s", "From launch to ready s", "Resident MB", "Peak MB"), rows
+    )
     print(f"\nThe snapshot takes {size / 1e6:,.0f} MB. SIGTERM, with that snapshot, takes {stopping:.1f} s.")
+    print(snapshot_cost)
 
 
 if __name__ == "__main__":

@@ -196,6 +196,24 @@ tests:
     input_series:
       - {series: 'detector_records_lost_total{topic="t"}', values: 7x120}
     alert_rule_test: [{eval_time: 110m, alertname: DetectorRecordsLost, exp_alerts: []}]
+  - name: DetectorFailsOnEvents fires
+    interval: 1m
+    input_series:
+      - {series: detector_events_skipped_total, values: 0x10 1x10}
+    alert_rule_test:
+      - eval_time: 15m
+        alertname: DetectorFailsOnEvents
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "A fault in the detector has sent events to the dead letters."
+              runbook: docs/monitoring.md#detectorfailsonevents
+  - name: DetectorFailsOnEvents stays quiet
+    interval: 1m
+    input_series:
+      - {series: detector_events_skipped_total, values: 0x20}
+      - {series: 'detector_rejects_total{cause="malformed"}', values: 0+1x20}
+    alert_rule_test: [{eval_time: 15m, alertname: DetectorFailsOnEvents, exp_alerts: []}]
   - name: DetectorRestarting fires
     interval: 1m
     input_series:

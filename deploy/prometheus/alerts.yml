@@ -88,6 +88,14 @@ groups:
         annotations:
           summary: "Kafka deleted records of {{ $labels.topic }} before they were read."
           runbook: docs/monitoring.md#detectorrecordslost
+      - alert: DetectorFailsOnEvents
+        expr: |-
+          sum(increase(detector_events_skipped_total[1h])) > 0
+          or sum(increase(detector_rejects_total{cause="internal_error"}[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A fault in the detector has sent events to the dead letters."
+          runbook: docs/monitoring.md#detectorfailsonevents
       - alert: DetectorRestarting
         expr: sum by (instance, role) (increase(detector_restarts_total[15m])) > 5
         for: 5m

@@ -16,6 +16,7 @@ from detector.stream.inputs import Input
 from detector.stream.intake import Intake
 from detector.stream.log import Layout
 from detector.stream.log_writer import Entries, LogWriter
+from detector.stream.merge import NO_ROWS
 from detector.stream.metrics import WorkerMetrics
 from detector.stream.pace import PAUSED, Pace
 from detector.stream.peers import Peers
@@ -24,7 +25,9 @@ from detector.stream.ticks import Ticks
 from detector.stream.topics import MAX_RECORD_BYTES, find_topics
 
 BATCH_RECORDS = 8192
-BATCH_SECONDS = 0.06
+FEW_ROWS = 200
+"""So many are packed sooner than a thread is woken."""
+BATCH_SECONDS = 0.1
 """A live stream is read no more often than this, since each batch has a fixed cost."""
 COMMIT_SECONDS = 1
 """For a worker that has no peers. Those may be waiting for each commit."""
@@ -128,14 +131,15 @@ class Describer(ConsumerRebalanceListener):  # type: ignore[misc]
         fetched = await self._fetch()
         # The assignment may have changed during the fetch.
         intake, pace, others, began = self._intake, self._pace, self._others, time.monotonic()
-        rows, letters = await intake.read(self._consumer, fetched)
+        letters = await intake.read(self._consumer, fetched)
+        rows = NO_ROWS if pace.is_ahead else intake.take()
         if pace.needs_look(rows):
             pace.look(await self._peers.view(others))
         step = pace.step(rows, intake.is_behind)
         # One worker's ticks are enough.
-        tick = ticks.due(rows, intake.caught_up and pace.allows_ticks)
+        tick = ticks.due(rows, intake.caught_up and not pace.is_new, pace.others_read_history)
         tick &= (self._settings.topics.events, 0) in intake.places
-        if rows.height:
+        if rows.height > FEW_ROWS:
             entries = await asyncio.to_thread(self._writer.pack, step, tick)
         else:
             entries = self._writer.pack(step, tick)
@@ -149,8 +153,11 @@ class Describer(ConsumerRebalanceListener):  # type: ignore[misc]
             await asyncio.sleep(began + BATCH_SECONDS - time.monotonic())
 
     async def _fetch(self) -> dict[Any, list[Any]]:
-        wanted = [] if self._pace.is_ahead else self._intake.wanted()
+        is_ahead = self._pace.is_ahead
+        wanted = [] if is_ahead else self._intake.wanted()
         seconds = WAIT_SECONDS if self._pace.is_waiting else 0.5
+        if self._intake.has_due and not is_ahead:
+            seconds = 0
         try:
             if self._intake.places and not wanted:
                 await asyncio.sleep(seconds)

@@ -32,7 +32,7 @@ class Intake:
     ) -> None:
         self.places = places
         self.is_behind = True
-        """Whether rows that had arrived by the last `read` have yet to be handed out."""
+        """Whether rows that had arrived by the last `take` have yet to be handed out."""
         self.topic_ids: dict[str, str] = {}
         self._settings, self._metrics, self._inputs = settings, metrics, inputs
         self._sources: dict[Any, int] = {}
@@ -44,16 +44,23 @@ class Intake:
         self._awaited_since: dict[Any, float] = {}
 
     @property
+    def has_due(self) -> bool:
+        """Whether `take` has rows to return without any new records."""
+        return self._merge.has_due
+
+    @property
     def caught_up(self) -> bool:
         """Apart from what arrived during the last batch, and from topics that cannot be read now."""
-        return all(self._lags.get(place, LOW_ROWS) < LOW_ROWS for place in self.flowing())
+        return not self.has_due and all(
+            self._lags.get(place, LOW_ROWS) < LOW_ROWS for place in self.flowing()
+        )
 
     def wanted(self) -> list[Any]:
         waiting = self._merge.waiting()
         return [one for one in self.flowing() if waiting.get(self._sources.get(one, 0), (0,))[0] < LOW_ROWS]
 
-    async def read(self, consumer: Any, fetched: dict[Any, list[Any]]) -> tuple[pl.DataFrame, list[Letter]]:
-        """Take what has just been fetched. Return the rows whose turn has come, and the dead letters."""
+    async def read(self, consumer: Any, fetched: dict[Any, list[Any]]) -> list[Letter]:
+        """Take in what has just been fetched, and return its dead letters."""
         for place in self.places:
             if (end := consumer.last_stable_offset(place)) is not None:
                 self._positions[place] = await consumer.position(place)
@@ -69,9 +76,14 @@ class Intake:
         for topic in self._inputs:
             lag = sum(lag for place, lag in self._lags.items() if place.topic == topic)
             self._metrics.input_lag.labels(topic).set(lag + len(self._undecoded.get(topic, ())))
+        return letters
+
+    def take(self) -> pl.DataFrame:
+        """The rows whose turn has come."""
         unfinished = self._unfinished()
-        self.is_behind = bool(unfinished)
-        return self._merge.take(unfinished), letters
+        rows = self._merge.take(unfinished)
+        self.is_behind = bool(unfinished) or self.has_due
+        return rows
 
     def done(self) -> dict[Any, int]:
         """For each partition, the offset before which everything has been handed out."""

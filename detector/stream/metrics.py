@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 from prometheus_client import CollectorRegistry, Counter, Gauge, ProcessCollector, disable_created_metrics
@@ -10,6 +10,7 @@ from prometheus_client.core import HistogramMetricFamily
 
 from detector.arrays.kernels import Array
 
+Metric = TypeVar("Metric", Counter, Gauge)
 SCORES = ("fake_review", "troll", "sockpuppet")
 SECONDS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 3600)
 disable_created_metrics()  # type: ignore[no-untyped-call]
@@ -38,13 +39,20 @@ class BatchHistogram:
 class _Metrics:
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
+        self._owned: list[Counter | Gauge] = []
         ProcessCollector(registry=self.registry)
 
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
-        return Counter(f"detector_{name}", meaning, labels, registry=self.registry)
+        return self._add(Counter, name, meaning, labels)
 
     def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
-        return Gauge(f"detector_{name}", meaning, labels, registry=self.registry)
+        return self._add(Gauge, name, meaning, labels)
+
+    def _add(self, kind: type[Metric], name: str, meaning: str, labels: Sequence[str]) -> Metric:
+        metric = kind(f"detector_{name}", meaning, labels, registry=self.registry)
+        if "partition" in labels:
+            self._owned.append(metric)
+        return metric
 
     def _histogram(self, name: str, meaning: str, bounds: Sequence[float], *labels: str) -> BatchHistogram:
         histogram = BatchHistogram(f"detector_{name}", meaning, bounds, labels)
@@ -136,22 +144,7 @@ class WorkerMetrics(_Metrics):
 
     def forget(self, partition: int) -> None:
         """Drop the series of a partition that has moved to another worker."""
-        owned: list[Any] = [
-            self.log_lag,
-            self.recovery,
-            self.warm_up,
-            self.active,
-            self.demoted,
-            self.evictions,
-        ]
-        owned += [
-            self.state_entries,
-            self.state_cap,
-            self.state_bytes,
-            self.snapshot_age,
-            self.snapshot_bytes,
-        ]
-        for metric in owned:
+        for metric in self._owned:
             metric.remove_by_labels({"partition": str(partition)})
 
 

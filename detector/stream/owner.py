@@ -29,6 +29,8 @@ from detector.stream.status import Status
 from detector.stream.topics import MAX_RECORD_BYTES
 
 COMMIT_SECONDS = 1
+BATCH_SECONDS = 0.05
+"""The live rows of several describing workers are gathered, since each batch has a fixed cost."""
 logger = logging.getLogger(__name__)
 
 
@@ -121,8 +123,8 @@ class Owner:
         state, place = self._state, self._place
         await self._offer()
         records = await self._fetch()
+        began = time.monotonic()
         if records:
-            began = time.monotonic()
             applied = await asyncio.to_thread(state.apply, records)
             self._metrics.took("observe", began)
         state.offset = await self._consumer.position(place)
@@ -139,6 +141,8 @@ class Owner:
         if self._keeper.is_due(state):
             await self._commit([])
             await self._keeper.begin(state)
+        if records and state.offset >= end:
+            await asyncio.sleep(began + BATCH_SECONDS - time.monotonic())
 
     async def _leave(self) -> None:
         """A fresh snapshot lets the next owner start at once."""

@@ -58,9 +58,10 @@ class Pace:
         self._live_ms, self._patience = (session_seconds + 30) * 1000, session_seconds + 15
         self._held: deque[_Batch] = deque()
         self._first_ends: dict[Any, int] | None = None
-        self._is_new = share > 0
+        self.is_new = share > 0
+        """Until the backlog that this assignment began with is in the log."""
         self._last = self._mark = START
-        self._is_behind = self._others_read_history = False
+        self._is_behind = self.others_read_history = False
         self._view: View = {}
         self._waited: dict[Any, float] = {}
         self._looked_at = 0.0
@@ -68,16 +69,12 @@ class Pace:
     @property
     def is_waiting(self) -> bool:
         """While true, steps should follow each other quickly, with or without rows."""
-        return self._is_new or bool(self._held)
+        return self.is_new or bool(self._held)
 
     @property
     def is_ahead(self) -> bool:
         """While true, no more should be read."""
         return sum(batch.weight for batch in self._held) > self._allowance
-
-    @property
-    def allows_ticks(self) -> bool:
-        return not self._is_new and not self._others_read_history
 
     @property
     def note(self) -> str:
@@ -99,7 +96,7 @@ class Pace:
         bounds = self._bounds(self._held[0] if self._held else self._batch(END, 0, is_live=False))
         earliest = min(bounds.values(), default=END)
         history = (time.time() - LIVE_SECONDS) * 1000
-        self._others_read_history = any(START < bound < history for bound in bounds.values())
+        self.others_read_history = any(START < bound < history for bound in bounds.values())
         for place in (place for place, bound in bounds.items() if bound == earliest):
             self._waited[place] = self._waited.get(place, 0) + waited
             if self._waited[place] >= self._patience:
@@ -112,12 +109,10 @@ class Pace:
             if was_held:  # so that the worker which is furthest back never has to wait
                 rows = rows.with_columns(rows["place"].clip(self._last))
             self._last = rows["place"][-1]
-            self._held.append(
-                self._batch(self._last, 0, self._is_live(rows["place"][0]) and not self._is_new)
-            )
+            self._held.append(self._batch(self._last, 0, self._is_live(rows["place"][0]) and not self.is_new))
         until = self._until()
-        if self._is_new and self._has_settled():
-            until, was_held, self._is_new = END, True, False  # also frees what the former reader left held
+        if self.is_new and self._has_settled():
+            until, was_held, self.is_new = END, True, False  # also frees what the former reader left held
         while self._held and self._held[0].last <= until:
             self._held.popleft()
         if rows.height and self._held:

@@ -11,6 +11,7 @@ from detector.safetext import printable
 from detector.stream.metrics import SCORES, WorkerMetrics
 from detector.stream.state import Applied, PartitionState
 
+MEASURE_SECONDS = 5
 logger = logging.getLogger(__name__)
 
 
@@ -19,7 +20,7 @@ class Reporter:
         self._metrics, self._partition = metrics, str(partition)
         self._evicted: dict[str, int] = {}
         self._nulls = {name: metrics.signal_nulls.labels(name) for name in SIGNALS}
-        self._versions = ("", "")
+        self._versions, self._measure_at = ("", ""), 0.0
         for kind in POST_TYPES:
             metrics.events.labels(kind)
 
@@ -57,12 +58,9 @@ class Reporter:
 
     def standing(self, state: PartitionState) -> None:
         metrics, partition = self._metrics, self._partition
-        for store, entries, cap, size, evicted in state.engine.usage():
-            metrics.state_entries.labels(partition, store).set(entries)
-            metrics.state_cap.labels(partition, store).set(cap)
-            metrics.state_bytes.labels(partition, store).set(size)
-            metrics.evictions.labels(partition, store).inc(max(evicted - self._evicted.get(store, 0), 0))
-            self._evicted[store] = evicted
+        if time.monotonic() >= self._measure_at:
+            self._measure_at = time.monotonic() + MEASURE_SECONDS
+            self._measure(state)
         metrics.warm_up.labels(partition).set(state.history_seconds)
         metrics.demoted.remove_by_labels({"partition": partition})
         for demotion in state.engine.judge.demoted():
@@ -79,3 +77,12 @@ class Reporter:
                     metrics.verdicts.labels(rule.id, verdict)
                 for severity in ("low", "medium", "high"):
                     metrics.alerts.labels(rule.kind, rule.id, severity, "open")
+
+    def _measure(self, state: PartitionState) -> None:
+        metrics, partition = self._metrics, self._partition
+        for store, entries, cap, size, evicted in state.engine.usage():
+            metrics.state_entries.labels(partition, store).set(entries)
+            metrics.state_cap.labels(partition, store).set(cap)
+            metrics.state_bytes.labels(partition, store).set(size)
+            metrics.evictions.labels(partition, store).inc(max(evicted - self._evicted.get(store, 0), 0))
+            self._evicted[store] = evicted

@@ -115,6 +115,7 @@ class Daemon(faust.Service):
         logger.info("Loading the kernels; the first start on a machine compiles them, for a minute or so")
         warm_up()
         gc.freeze()  # or each batch of records would set off a search of all the compiler's objects
+        gc.set_threshold(100_000)  # a batch's objects are freed by then, so they are not searched either
         if self._settings.role != "describe":
             watches = watch_folders(self._settings, self._metrics)
             self._watches = list(watches.values())

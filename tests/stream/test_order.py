@@ -12,6 +12,11 @@ from detector.stream.order import drop_counted
 from detector.stream.ticks import Ticks
 
 
+@pytest.fixture(autouse=True)
+def small_takes(monkeypatch):
+    monkeypatch.setattr("detector.stream.merge.TAKE_ROWS", 50)
+
+
 def rows(source, offsets, times=None):
     columns = {"source": source, "source_offset": offsets, "source_time": 0, "ts": times or offsets}
     return pl.DataFrame(columns, dict.fromkeys(columns, pl.Int64)).with_columns(pl.col("ts").cast(Time))
@@ -26,8 +31,10 @@ def merged(partitions, chance):
         offsets = list(range(fed[source], min(fed[source] + chance.randint(10, 60), len(partitions[source]))))
         merge.add(rows(source, offsets, [partitions[source][offset] for offset in offsets]))
         fed[source] += len(offsets)
-    taken.append(merge.take([]))
-    assert merge.waiting() == {}
+    while waiting := merge.waiting():
+        assert all(count + first == len(partitions[one]) for one, (count, first) in waiting.items())
+        taken.append(merge.take([]))
+    assert max(one.height for one in taken) <= 50
     out = pl.concat([one for one in taken if one.height]).with_columns(pl.col("ts").to_physical())
     for source, times in partitions.items():
         assert out.filter(source=source)["source_offset"].to_list() == list(range(len(times)))
@@ -91,3 +98,4 @@ def test_ticks_wait_for_history_and_backlogs_but_not_for_live_events(monkeypatch
     assert [due(nothing) for _ in range(4)] == [False, True, False, True]
     assert [due(live, caught_up=False) for _ in range(4)] == [False] * 4
     assert [due(live) for _ in range(3)] == [True, False, True]
+    assert [due(old) for _ in range(60)] == ([False] * 29 + [True]) * 2  # a site whose clock is behind
