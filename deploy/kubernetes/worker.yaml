@@ -59,7 +59,7 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 5
           resources:
-            # A snapshot briefly copies the state. See docs/operations.md for sizing.
+            # The limit leaves room for a snapshot on a slow disk. See docs/operations.md for sizing.
             requests: {cpu: "1", memory: 4Gi}
             limits: {memory: 8Gi}
           securityContext:
