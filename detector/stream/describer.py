@@ -43,6 +43,7 @@ class Describer(ConsumerRebalanceListener):  # type: ignore[misc]
 
     def __init__(self, settings: Settings, metrics: WorkerMetrics) -> None:
         self.stopping = self.ready = False
+        self._fetch_at = 0.0
         self._settings, self._metrics = settings, metrics
         hash_key = settings.require_hash_key()
         self._layout = Layout.of(settings.log.partitions, hash_key)
@@ -150,9 +151,14 @@ class Describer(ConsumerRebalanceListener):  # type: ignore[misc]
         if intake is self._intake:
             self._delivery = asyncio.create_task(self._deliver(intake, entries, letters, offsets))
         if fetched and intake.caught_up:
-            await asyncio.sleep(began + BATCH_SECONDS - time.monotonic())
+            self._fetch_at = began + BATCH_SECONDS
 
     async def _fetch(self) -> dict[Any, list[Any]]:
+        early = self._fetch_at - time.monotonic()
+        if self._pace.is_waiting and early > WAIT_SECONDS:
+            await asyncio.sleep(WAIT_SECONDS)
+            return {}
+        await asyncio.sleep(early)
         is_ahead = self._pace.is_ahead
         wanted = [] if is_ahead else self._intake.wanted()
         seconds = WAIT_SECONDS if self._pace.is_waiting else 0.5

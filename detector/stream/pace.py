@@ -45,8 +45,8 @@ class _Batch(NamedTuple):
 
     ends: dict[Any, int]
     last: int
-    weight: int
     is_live: bool
+    weight: int = 0
 
 
 class Pace:
@@ -93,7 +93,7 @@ class Pace:
             if view[place][1:] == self._view[place][1:]
         }
         self._view, self._looked_at = view, now
-        bounds = self._bounds(self._held[0] if self._held else self._batch(END, 0, is_live=False))
+        bounds = self._bounds(self._held[0] if self._held else _Batch(self._ends(), END, is_live=False))
         earliest = min(bounds.values(), default=END)
         history = (time.time() - LIVE_SECONDS) * 1000
         self.others_read_history = any(START < bound < history for bound in bounds.values())
@@ -109,7 +109,8 @@ class Pace:
             if was_held:  # so that the worker which is furthest back never has to wait
                 rows = rows.with_columns(rows["place"].clip(self._last))
             self._last = rows["place"][-1]
-            self._held.append(self._batch(self._last, 0, self._is_live(rows["place"][0]) and not self.is_new))
+            is_live = self._is_live(rows["place"][0]) and not self.is_new
+            self._held.append(_Batch(self._ends(), self._last, is_live))
         until = self._until()
         if self.is_new and self._has_settled():
             until, was_held, self.is_new = END, True, False  # also frees what the former reader left held
@@ -136,10 +137,12 @@ class Pace:
         return bound
 
     def _has_settled(self) -> bool:
-        """Whether all that the input topics held at the start of this assignment is in the log."""
+        """Whether the log has all that the inputs held when this worker first caught up."""
+        if self._is_behind:
+            return False
         if self._first_ends is None:
             self._first_ends = self._ends()
-        return not self._is_behind and not self._bounds(_Batch(self._first_ends, END, 0, is_live=False))
+        return not self._bounds(_Batch(self._first_ends, END, is_live=False))
 
     def _bounds(self, batch: _Batch) -> dict[Any, int]:
         """For each partition that may yet write rows which precede the batch, their earliest place."""
@@ -153,9 +156,6 @@ class Pace:
             elif note != PAUSED and not batch.is_live:
                 bounds[place] = START
         return bounds
-
-    def _batch(self, last: int, weight: int, is_live: bool) -> _Batch:
-        return _Batch(self._ends(), last, weight, is_live)
 
     def _ends(self) -> dict[Any, int]:
         return {place: seen.end for place, seen in self._view.items()}

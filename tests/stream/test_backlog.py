@@ -147,6 +147,15 @@ def test_live_events_wait_for_no_dead_worker_and_history_only_for_a_while(cluste
     assert len(shared.judged) == 12
 
 
+def test_live_rows_are_not_held(cluster):
+    shared, workers = started(cluster, random.Random(0))
+    shared.most_held = 0
+    for step in range(90):
+        shared.times[step % 2].append(NOW + step)
+        list(map(next, workers))
+    assert shared.most_held == 0 and len(shared.judged) > 80
+
+
 def test_sites_with_other_clocks_wait_only_for_what_had_arrived(cluster):
     chance = random.Random(0)
     shared, workers = started(cluster, chance)
@@ -178,6 +187,7 @@ def test_two_workers_give_a_backlog_the_alerts_of_scan(deployment):
     topic = deployment.settings.topics.events
     with slow.frozen():
         with fast.frozen(), client.sender(deployment.settings, [topic]) as sending:
+            time.sleep(0.5)  # open fetches end, so that each worker finds the whole backlog as it wakes
             for event in events:  # the last partition stays empty
                 author = json.loads(event).get("author", "")
                 sending.send(topic, event, partition=zlib.crc32(author.encode()) % 4)

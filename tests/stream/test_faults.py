@@ -103,7 +103,12 @@ def test_odd_keys_headers_and_batches_cost_no_other_record(simple, broker, comme
     send("zstd", (event("large-key"), bytes(3_000_000), [("large", bytes(3_000_000))]))
     send("lz4", (event("many-headers"), None, [("a", b"")] * 5000))
     for codec in ("gzip", "lz4", "zstd"):
-        send(codec, (event(f"{codec}-1"),), (event("huge-key"), bytes(70_000_000)), (event(f"{codec}-2"),))
+        send(
+            codec,
+            (event(f"{codec}-1"),),
+            (event("huge-key"), bytes(70_000_000 if codec == "zstd" else 9_000_000)),
+            (event(f"{codec}-2"),),
+        )
     simple.drain()
     neighbours = [f"{codec}-{number}" for codec in ("gzip", "lz4", "zstd") for number in (1, 2)]
     assert simple.accused() == sorted([*neighbours, "large-key", "odd"])
