@@ -10,15 +10,13 @@ from detector.engine import Engine
 from detector.errors import UserError
 from detector.links.family import Links
 from detector.links.learn import Quality, fit_logistic, judge_links, owners_of, sample_pairs
-from detector.links.model import CROWD, PRIOR, TERMS, load_model, model_files
+from detector.links.model import BASE_RATE, CROWD, PRIOR, TERMS, load_model, model_files
 from detector.links.survey import Survey, surveys
 from detector.state.limits import Limits
 
 _LEAST_PEOPLE = 10
 _FOLDS = 5
 _FIRMNESS = 20.0
-_BASE_RATE = 0.02
-"""The share of accounts taken to have a second one. Labelled accounts are rarely a fair sample of a site."""
 
 
 def links_after(
@@ -100,7 +98,7 @@ def _examples(survey: Survey, owners: Array) -> tuple[Array, ...]:
     terms = survey.score(pairs, load_model({})).terms
     # Second accounts are commoner in the labels than on the site. The offset keeps that out of the model.
     labelled_odds = np.log(max(same.sum(), 1) / max(weights[~same].sum(), 1))
-    return terms, same, weights, labelled_odds - np.log(_BASE_RATE) + terms[:, CROWD], owners[pairs] % _FOLDS
+    return terms, same, weights, labelled_odds - np.log(BASE_RATE) + terms[:, CROWD], owners[pairs] % _FOLDS
 
 
 def _heading(persons: pl.DataFrame, labels: pl.DataFrame) -> str:

@@ -5,15 +5,27 @@ import numpy as np
 from detector.arrays.hashing import combine
 from detector.arrays.kernels import Array, Record, kernel, signed
 from detector.links.names import fold_name, name_key
-from detector.links.records import MARKS, NO_MINUTE, TIED, Keyed, Social, enter, minute_of, nominate, pair_key
-from detector.state.rows import DAY, HOUR, UNDATED
+from detector.links.records import (
+    GAP_STEPS,
+    MARKS,
+    NO_MINUTE,
+    TIED,
+    Keyed,
+    Social,
+    enter,
+    minute_of,
+    nominate,
+    pair_key,
+)
+from detector.state.rows import REVIEW, UNDATED
 from detector.state.table import peek
 
 _TARGET, _IDENTIFIER, _HOUR, _DAY = (np.uint64(n << 56) for n in range(0x81, 0x85))
 _CROWD = 24
 """An identifier of more accounts than this is a kiosk, an office or a placeholder."""
 _LEAST_SHARED_TARGETS = 3
-_RECENT_BAN = 30 * 24 * 60
+DAY_MINUTES, SAME_MINUTES = 1440, 10
+_RECENT_BAN = 30 * DAY_MINUTES
 _NOBODY = np.uint64(0)
 
 
@@ -29,7 +41,7 @@ def identifier_key(identifier: Record) -> np.uint64:
 
 @kernel
 def sign_up_key(site_key: Record, minute: int, whole_day: bool) -> np.uint64:
-    period = (minute - NO_MINUTE) // 60 if not whole_day else minute // 1440 - NO_MINUTE
+    period = (minute - NO_MINUTE) // 60 if not whole_day else minute // DAY_MINUTES - NO_MINUTE
     return combine(site_key, (_DAY if whole_day else _HOUR) + np.uint64(period))
 
 
@@ -39,27 +51,40 @@ def sharers(ties: Keyed, key: Record, row: Record) -> int:
 
 
 @kernel
-def lifetime(ties: Keyed, key: Record, row: Record) -> int:
-    """Minutes from the first account that came to this tie to the latest."""
-    slot = peek(ties.index, key, row)
-    first = signed(ties.records[slot].first)
-    return minute_of(ties.index.nodes[slot].seen) - first if slot and first != NO_MINUTE else 0
+def is_exact(minute: int) -> bool:
+    """Midnight sharp means that only the day is known."""
+    return minute != NO_MINUTE and minute % DAY_MINUTES != 0
 
 
 @kernel
-def _join(ties: Keyed, key: Record, row: Record) -> Record:
+def gap_between(minute: int, other: int) -> int:
+    """In minutes, or -1 if either is unknown."""
+    if minute == NO_MINUTE or other == NO_MINUTE:
+        return -1
+    return abs(minute - other) + (0 if is_exact(minute) and is_exact(other) else DAY_MINUTES // 3)
+
+
+@kernel
+def gap_step(gap: int) -> int:
+    step = 0
+    while gap > SAME_MINUTES << step and step < GAP_STEPS - 1:
+        step += 1
+    return step
+
+
+@kernel
+def _join(ties: Keyed, key: Record, row: Record) -> tuple[int, bool]:
+    """The tie's slot, and whether the account is new to its list."""
     slot = enter(ties, key, row, row.author)
     tie = ties.records[slot]
     for account in tie.accounts:
         if account == row.author:
-            return tie
+            return slot, False
     if tie.count:
         ties.index.nodes[slot].owner = 0
-    else:
-        tie.first = minute_of(row.time)
     tie.accounts[tie.count % TIED] = row.author
     tie.count += 1
-    return tie
+    return slot, True
 
 
 @kernel
@@ -80,13 +105,14 @@ def note_profile(
             _join(ties, sign_up_key(row.site_key, signed(account.created), whole_day), row)
     if not len(name):
         return False
-    folded, is_new = scratch.text[: len(account.name)], False
+    folded, is_new = scratch.name[0], False
     fold_name(name, characters, folded)
-    for at in range(len(folded)):
-        is_new |= account.name[at] != folded[at]
-        account.name[at] = folded[at]
+    for at in range(len(folded.letters)):
+        is_new |= account.name.letters[at] != folded.letters[at]
+        account.name.letters[at] = folded.letters[at]
+    account.name.number, account.name.build = folded.number, folded.build
     for end in range(2 if is_new else 0):
-        key = name_key(account.name, end, row.site_key)
+        key = name_key(account.name.letters, end, row.site_key)
         if key:
             _join(ties, key, row)
     return is_new
@@ -99,7 +125,7 @@ def note_identifiers(social: Social, account: Record, row: Record) -> bool:
     for kind, identifier in enumerate((row.address, row.device, row.email)):
         if identifier and identifier != account.identifiers[kind]:
             account.identifiers[kind] = identifier
-            tie = _join(social.ties, identifier_key(identifier), row)
+            tie = social.ties.records[_join(social.ties, identifier_key(identifier), row)[0]]
             for other in tie.accounts:
                 if other and other != row.author and tie.count <= _CROWD:
                     _pair(social.pairs, row.author, other, row).identifiers[kind] = identifier
@@ -108,23 +134,47 @@ def note_identifiers(social: Social, account: Record, row: Record) -> bool:
 
 
 @kernel
-def note_post(social: Social, account: Record, row: Record, scratch: Record) -> None:
-    tag, is_new = np.uint32(row.target >> np.uint64(32)), row.target != 0
-    for earlier in account.targets:
-        is_new &= earlier != tag
-    has_time = row.time != UNDATED and row.time % DAY != 0  # midnight sharp means that only the day is known
-    place = account.posts % MARKS
-    account.targets[place], account.minutes[place] = tag, minute_of(row.time) if has_time else NO_MINUTE
-    account.posts += 1
-    if has_time:
-        hour = row.time // (2 * HOUR) % 12
+def _join_target(ties: Keyed, site: Record, tag: Record, row: Record) -> Record:
+    """Also learns how far apart in time the site's strangers come to one target."""
+    slot, is_new = _join(ties, target_key(row.site_key, tag), row)
+    tie, minute = ties.records[slot], minute_of(row.time)
+    if is_new:
+        site.joins += 1
+        if tie.count == 1:
+            tie.first = minute
+        else:
+            for earlier in (tie.first, tie.last):
+                gap = gap_between(minute, signed(earlier))
+                site.gaps[gap_step(gap)] += gap >= 0
+        tie.last = minute
+    return tie
+
+
+@kernel
+def note_post(social: Social, site: Record, account: Record, row: Record, length: int, scratch: Record) -> None:
+    """Posts on one target within minutes are one visit. So is a review that is repeated on each variant."""
+    tag, minute, is_new = np.uint32(row.target >> np.uint64(32)), minute_of(row.time), row.target != 0
+    account.posts, length = account.posts + 1, length % 255 + 1 if length and row.type == REVIEW else 0
+    for place in range(min(account.visits, MARKS)):
+        gap = abs(minute - account.minutes[place])
+        if (account.targets[place] == tag and gap <= SAME_MINUTES) or (
+            not gap and length and account.lengths[place] == length
+        ):
+            return
+        is_new &= account.targets[place] != tag
+    place = account.visits % MARKS
+    account.targets[place], account.minutes[place], account.lengths[place] = tag, minute, length
+    account.visits += 1
+    if is_exact(minute):
+        hour = minute // 120 % 12
         if account.hours[hour] == 255:
             for at in range(12):
                 account.hours[at] >>= 1
         account.hours[hour] += 1
+        site.hours[hour] += 1
     if is_new:
-        for author in _join(social.ties, target_key(row.site_key, tag), row).accounts:
-            if author and author != row.author and account.posts >= _LEAST_SHARED_TARGETS:
+        for author in _join_target(social.ties, site, tag, row).accounts:
+            if author and author != row.author and account.visits >= _LEAST_SHARED_TARGETS:
                 other = social.accounts.records[peek(social.accounts.index, author, row)]
                 if shared_targets(account, other) >= _LEAST_SHARED_TARGETS:
                     nominate(scratch, author)
@@ -173,7 +223,7 @@ def nominate_ties(social: Social, site: Record, account: Record, row: Record, sc
     """The latest accounts with a like name or the same identifier, and those banned just before it came."""
     for at in range(5):
         if at < 2:
-            key = name_key(account.name, at, row.site_key)
+            key = name_key(account.name.letters, at, row.site_key)
         else:
             key = identifier_key(account.identifiers[at - 2]) if account.identifiers[at - 2] else _NOBODY
         if key:

@@ -46,15 +46,27 @@ def _spread(population: Record, packed: Array, block: Array, column: int, on: bo
             block[feature, column] = population.frozen[2 * feature] * ROOTS[entry & MOST_COUNT] * scale
 
 
+@inline_kernel
+def _entry(entries: Array, at: int, previous: int) -> tuple[np.uint64, float, int]:
+    entry = signed(entries[at]) if at < len(entries) else 0
+    feature = previous + (entry >> COUNT_BITS)
+    return np.uint64(feature), ROOTS[entry & MOST_COUNT], feature
+
+
 @kernel
 def _products(block: Array, packed: Array, view: int, totals: Array) -> None:
+    """Four features go at a time, which spares three in four of the writes to `totals`."""
     totals[:] = 0
-    feature = view * WORD_FEATURES
-    for entry in entries_of(packed, view):
-        feature += signed(entry) >> COUNT_BITS
-        root, values = ROOTS[entry & MOST_COUNT], block[np.uint64(feature)]
-        for column in range(len(totals)):
-            totals[column] += root * values[column]
+    entries, feature = entries_of(packed, view), view * WORD_FEATURES
+    for at in range(0, len(entries), 4):
+        first, a, feature = _entry(entries, at, feature)
+        second, b, feature = _entry(entries, at + 1, feature)
+        third, c, feature = _entry(entries, at + 2, feature)
+        fourth, d, feature = _entry(entries, at + 3, feature)
+        for column in range(_BLOCK):
+            totals[column] += (a * block[first, column] + b * block[second, column]) + (
+                c * block[third, column] + d * block[fourth, column]
+            )
 
 
 @kernel

@@ -209,19 +209,18 @@ def observe_rows(
         slot = _open_account(style, site, row, _cell(incoming.sites, at), _cell(incoming.authors, at))
         account, is_post = social.accounts.records[slot], row.weight > 0
         _note_time_and_status(site, account, row, flags)
-        name, created = _cell(incoming.names, at), incoming.created[at]
+        name, text, created = _cell(incoming.names, at), _cell(incoming.texts, at), incoming.created[at]
         is_due = note_profile(social.ties, account, row, name, created, incoming.characters, scratch)
         is_due |= note_identifiers(social, account, row)
         if is_post:
             account.last_post = row.post
         if is_post and not row.edited:
-            note_post(social, account, row, scratch)
+            note_post(social, site, account, row, len(text), scratch)
             is_due |= is_milestone(signed(account.posts))
         if row.ref_author and row.ref_author != row.author and row.type != ACCOUNT and not row.edited:
             note_support(social.pairs, account, row, row.type == VOTE, scratch)
 
         if is_post and site.uses_style and flags & OWN_TEXT and (taken_back == row.source or not row.edited):
-            text = _cell(incoming.texts, at)
             add_post(heap, scratch, account, row.key, text, incoming.characters, incoming.tally[0])
             if is_overdue(account):
                 check_hand(style, slot, row)

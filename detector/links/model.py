@@ -11,6 +11,7 @@ from safetensors.numpy import load, save
 
 from detector.arrays.kernels import Array, Record, kernel, signed
 from detector.errors import UserError
+from detector.links.names import NAME_TERMS
 from detector.links.population import TYPICALITY
 from detector.links.records import NEIGHBOURS
 
@@ -19,22 +20,23 @@ FORMAT = 1
 SHIPPED = Path(__file__).parent / "weights.json"
 
 TERMS = (
-    *("prior", "crowd", "style", "name", "address", "device", "email", "succession"),
-    *("targets", "minutes", "period", "sign_up", "votes", "replies", "hours"),
+    *("prior", "crowd", "style", "wording", "name", "address", "device", "email", "succession", "targets"),
+    *("minutes", "dated", "near_on_target", "near", "debut", "relay", "sign_up", "votes", "replies", "hours"),
 )
-PRIOR, CROWD, STYLE, NAME, ADDRESS, DEVICE, EMAIL, SUCCESSION = range(8)
-TARGETS, MINUTES, PERIOD, SIGN_UP, VOTES, REPLIES, HOURS = range(8, len(TERMS))
+"""`dated` is the constant of the terms about time, which overlap."""
+PRIOR, CROWD, STYLE, WORDING, NAME, ADDRESS, DEVICE, EMAIL, SUCCESSION, TARGETS = range(10)
+MINUTES, DATED, NEAR_ON_TARGET, NEAR, DEBUT, RELAY, SIGN_UP, VOTES, REPLIES, HOURS = range(10, len(TERMS))
 STYLE_TERMS = (
     *("constant", "words", "marks", "weaker_view", "lead", "low_background", "high_background"),
     *("low_rival", "high_rival", "first_for", "smaller", "larger", "profiles"),
 )
-MODEL = np.dtype(
-    [("pair", "f8", (len(TERMS),)), *((name, "f8", (len(STYLE_TERMS),)) for name in ("stream", "survey"))]
-)
+_NAMES = {"pair": TERMS, "names": NAME_TERMS, "stream": STYLE_TERMS, "survey": STYLE_TERMS}
+MODEL = np.dtype([(part, "f8", (len(names),)) for part, names in _NAMES.items()])
 """`stream` judges style against the shortlist's neighbours, and `survey` against exact ones."""
-_NAMES = {"pair": TERMS, "stream": STYLE_TERMS, "survey": STYLE_TERMS}
 
-RING_SCORE = 0.7
+BASE_RATE = 0.02
+"""The share of accounts taken to have a second one."""
+RING_SCORE, _MOST_FOR_ONE_KIND, _MOST_SCORE = 0.7, 0.8, 0.98
 _DISGUISE = -2.0
 """People can change how they write, so unlike styles count for no more than this against a link."""
 _IN_CONVERSATION = 0.7
@@ -118,7 +120,7 @@ def add_style(style_weights: Array, style_terms: Array, terms: Array, link: Reco
 
 @kernel
 def conclude(weights: Array, terms: Array, link: Record) -> None:
-    """Set the link's score and its kinds of evidence. One kind alone never scores above 0.8."""
+    """Set the link's score and its kinds of evidence. One kind alone scores at most 0.8, and nothing 1."""
     moves_together = max(link.targets, link.minutes if link.minutes > 0 else 0) >= 2 or terms[VOTES] > 1
     together = 0.0
     for term in (TARGETS, MINUTES, VOTES, REPLIES):
@@ -131,7 +133,8 @@ def conclude(weights: Array, terms: Array, link: Record) -> None:
         + signed(moves_together and together >= 5)
     )
     score = 1 / (1 + np.exp(-weighted_sum(weights, terms)))
-    link.score = score if link.kinds >= 2 else min(score, RING_SCORE + (score - RING_SCORE) / 3)
+    most = _MOST_SCORE if link.kinds >= 2 else _MOST_FOR_ONE_KIND
+    link.score = min(score, RING_SCORE + (score - RING_SCORE) * (most - RING_SCORE) / (1 - RING_SCORE))
 
 
 @cache

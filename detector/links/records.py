@@ -8,13 +8,15 @@ from detector.arrays.hashing import combine
 from detector.arrays.kernels import Array, Record, kernel, signed
 from detector.links.counts import COUNTER
 from detector.links.features import FEATURES, LONGEST_TEXT, MOST_PER_BYTE
+from detector.links.names import NAME
 from detector.links.pages import CHAIN, Heap
 from detector.links.population import MEASURES, QUERY
 from detector.state.rows import MINUTE, UNDATED
 from detector.state.table import Index, clear, remove, touch
 
 NO_MINUTE = -(2**31)
-MARKS, NAME_LETTERS, TIED, NEIGHBOURS, LISTED, RING_SIZE = 10, 16, 4, 10, 31, 64
+MARKS, TIED, NEIGHBOURS, LISTED, RING_SIZE = 10, 4, 10, 31, 64
+GAP_STEPS = 20
 ADDRESS, DEVICE, EMAIL = range(3)
 
 SITE = np.dtype(
@@ -25,6 +27,9 @@ SITE = np.dtype(
         ("profiles", "i8"),
         ("searches", "i8"),
         ("bans", "i8"),
+        ("joins", "i8"),  # of an account to a target
+        ("hours", "i8", (12,)),
+        ("gaps", "i8", (GAP_STEPS,)),  # in time between accounts on one target; each step doubles
         ("banned", "u8", (8,)),  # the latest
         ("uses_style", "?"),
     ],
@@ -36,8 +41,9 @@ ACCOUNT = np.dtype(
         ("identifiers", "u8", (3,)),  # the latest address, device and email
         ("notes", *CHAIN),  # its site and id as text, then the features of posts not yet in `counts`
         ("counts", *CHAIN),
-        ("targets", "u4", (MARKS,)),  # of its latest posts
+        ("targets", "u4", (MARKS,)),  # of its latest visits: posts on one target within minutes are one
         ("minutes", "i4", (MARKS,)),
+        ("visits", "u4"),
         ("first", "i4"),  # these four are minutes
         ("last", "i4"),
         ("created", "i4"),
@@ -53,8 +59,9 @@ ACCOUNT = np.dtype(
         ("counted", "u2"),  # features in `counts`
         ("pending", "u2"),  # and in `notes`
         ("searched", "u2"),  # how many it had at the last search
-        ("name", "u1", (NAME_LETTERS,)),
+        ("name", NAME),
         ("hours", "u1", (12,)),
+        ("lengths", "u1", (MARKS,)),  # of the visits' texts, roughly
         ("is_banned", "?"),
         ("is_full", "?"),
     ],
@@ -76,8 +83,8 @@ PROFILE = np.dtype(
     align=True,
 )
 HABIT = np.dtype([("count", "u4"), ("serials", "u4", (LISTED,))])
-TIE = np.dtype([("count", "i4"), ("first", "i4"), ("accounts", "u8", (TIED,))])
-"""Something that accounts can share, how many do, since which minute, and the latest of them."""
+TIE = np.dtype([("count", "i4"), ("first", "i4"), ("last", "i4"), ("accounts", "u8", (TIED,))])
+"""Something that accounts can share, how many do, when the first and last came, and the latest."""
 PAIR = np.dtype(
     [("accounts", "u8", (2,)), ("identifiers", "u8", (3,)), ("votes", "u2", (2,)), ("replies", "u2", (2,))]
 )
@@ -114,6 +121,7 @@ SCRATCH = np.dtype(
         ("shortlist_votes", "f4", (MOST_CANDIDATES,)),
         ("candidates", "u8", (MOST_CANDIDATES,)),
         ("candidate_count", "i8"),
+        ("name", NAME, (1,)),
         ("terms", "f8", (32,)),
         ("style_terms", "f8", (32,)),
     ],

@@ -74,7 +74,7 @@ def review(
         if not other_slot or other == author or are_apart(social.apart, author, other, row):
             continue
         link, first, second = found[count], social.accounts.records[slot], social.accounts.records[other_slot]
-        weigh_behaviour(social, site, slot, other_slot, row, scratch.terms, link)
+        weigh_behaviour(social, model, site, slot, other_slot, row, scratch.terms, link)
         least = min(first.counted + first.pending, second.counted + second.pending)
         if site.uses_style and least >= LEAST_FEATURES:
             is_promising = weighted_sum(model.pair, scratch.terms) > _WORTH_A_SEARCH

@@ -8,16 +8,18 @@ import polars as pl
 
 from detector.arrays.kernels import Array, Record, kernel, signed
 from detector.arrays.ragged import Ragged
-from detector.links.activity import nominate_ties, target_key
+from detector.links.activity import nominate_ties
 from detector.links.behaviour import weigh_behaviour
+from detector.links.candidates import orders
 from detector.links.exact import find_neighbours, packed_of
-from detector.links.model import STYLE_TERMS, TERMS, add_style, conclude, describe_style
+from detector.links.model import STYLE_TERMS, TERMS, WORDING, add_style, conclude, describe_style
 from detector.links.pages import LENGTH, Heap
 from detector.links.population import set_query, similarity
 from detector.links.records import LINK, MOST_CANDIDATES, NEIGHBOURS, PROFILE, Social, key_at, nominate
 from detector.links.review import are_apart
 from detector.links.search import LEAST_FEATURES
 from detector.links.stores import LinkStores
+from detector.links.wording import USE, count_users, shared_wording
 from detector.links.writing import MOST_ENTRIES, pack_everything
 from detector.state.rows import ROW
 from detector.state.table import peek
@@ -41,9 +43,11 @@ class Scored(NamedTuple):
 
 class _Writers(NamedTuple):
     serials: Array
-    """For each account of the site, its profile's position plus one, or 0."""
+    """For each account of the site, the position of its counts plus one, or 0."""
     counts: Ragged
     profiles: Array
+    """For the first of the counts. The rest are too small for a style."""
+    use: Array
     population: Array
 
 
@@ -61,7 +65,7 @@ def _pack_all(
 
 @kernel
 def _tied(social: Social, site: Record, slots: Array, row: Record, scratch: Record, out: Array) -> None:
-    """For each account, the slots of those that its behaviour ties it to."""
+    """For each account, the slots of those that the stream has tied it to."""
     for at in range(len(slots)):
         account = social.accounts.records[slots[at]]
         nominate(
@@ -69,12 +73,6 @@ def _tied(social: Social, site: Record, slots: Array, row: Record, scratch: Reco
             social.links.records[peek(social.links.index, key_at(social.accounts, slots[at]), row)].other,
         )
         nominate_ties(social, site, account, row, scratch)
-        for tag in account.targets:
-            if tag:
-                for other in social.ties.records[
-                    peek(social.ties.index, target_key(row.site_key, tag), row)
-                ].accounts:
-                    nominate(scratch, other)
         for place in range(scratch.candidate_count):
             out[at, place] = peek(social.accounts.index, scratch.candidates[place], row)
         scratch.candidate_count = 0
@@ -95,9 +93,11 @@ def _score(
     population, loaded = writers.population[0], 0
     for at in range(len(pairs)):
         link, terms, slot, other_slot = out.links[at], out.terms[at], slots[pairs[at, 0]], slots[pairs[at, 1]]
-        weigh_behaviour(social, site, slot, other_slot, row, terms, link)
+        weigh_behaviour(social, model, site, slot, other_slot, row, terms, link)
         serials = signed(writers.serials[pairs[at, 0]]), signed(writers.serials[pairs[at, 1]])
-        if serials[0] and serials[1]:
+        if min(serials) and max(serials) > len(writers.profiles):
+            terms[WORDING] = shared_wording(writers.use[0], writers.counts, serials, link.targets > 0)
+        elif min(serials):
             if loaded != serials[0]:
                 if loaded:
                     set_query(population, packed_of(writers.counts, loaded - 1), query, False)
@@ -133,16 +133,18 @@ class Survey:
         sizes = records["counted"][slots] + records["pending"][slots] * ~records["is_full"][slots]
         writers = np.flatnonzero(sizes >= LEAST_FEATURES)
         self._places = writers if len(writers) >= _LEAST_PROFILES else writers[:0]
-        chosen, serials = slots[self._places], np.zeros(len(slots), np.int64)
-        serials[self._places] = np.arange(len(chosen)) + 1
+        places = np.append(self._places, np.setdiff1d(np.flatnonzero(sizes), self._places))
+        chosen, serials = slots[places], np.zeros(len(slots), np.int64)
+        serials[places] = np.arange(len(chosen)) + 1
         room = np.minimum(
             records["counts"][chosen, LENGTH] + records["pending"][chosen] + 256, MOST_ENTRIES
         ).sum()
         counts = Ragged(np.empty(room, np.uint16), np.zeros(len(chosen) + 1, np.int64))
         _pack_all(style.heap, style.scratch[0], style.counter[0], records, chosen, counts)
-        profiles = np.zeros(len(chosen), PROFILE)
+        profiles, use = np.zeros(len(self._places), PROFILE), np.zeros(1, USE)
+        count_users(counts, use[0])
         profiles["size"] = sizes[self._places]
-        self._writers = _Writers(serials, counts, profiles, find_neighbours(counts, profiles))
+        self._writers = _Writers(serials, counts, profiles, use, find_neighbours(counts, profiles))
 
     def neighbours(self) -> Array:
         """For each account, its nearest accounts in style, the nearest first, padded with -1."""
@@ -157,7 +159,7 @@ class Survey:
             yield np.argwhere(~np.eye(count, dtype=bool))
             return
         stores, nearest, order = self._stores, self.neighbours(), np.argsort(self.slots)
-        scratch = stores.style().scratch[0]
+        scratch, sortings = stores.style().scratch[0], list(orders(stores.accounts.records[self.slots]))
         for start in range(0, count, _ACCOUNTS_AT_ONCE):
             slots = self.slots[start : start + _ACCOUNTS_AT_ONCE]
             tied = np.zeros((len(slots), MOST_CANDIDATES), np.int64)
@@ -166,10 +168,11 @@ class Survey:
             others = np.hstack(
                 [np.where(self.slots[places] == tied, places, -1), nearest[start : start + len(slots)]]
             )
-            own = np.arange(start, start + len(slots))[:, None]
-            yield np.column_stack(
-                np.divmod(np.unique((own * count + others)[(others >= 0) & (others != own)]), count)
-            )
+            rows, columns = np.nonzero(others >= 0)
+            found = [np.column_stack([start + rows, others[rows, columns]])]
+            pairs = np.vstack(found + [sorting.pairs(start, start + len(slots)) for sorting in sortings])
+            codes = np.unique(pairs[pairs[:, 0] != pairs[:, 1]] @ [count, 1])
+            yield np.column_stack(np.divmod(codes, count))
 
     def score(self, pairs: Array, model: Array) -> Scored:
         count = len(pairs)

@@ -9,9 +9,8 @@ from rapidfuzz.distance import Indel
 from detector.links import counts, pages
 from detector.links.cleaning import own_texts
 from detector.links.features import FEATURES, MOST_PER_BYTE, WORD_FEATURES, write_features
-from detector.links.names import fold_name, name_likeness
+from detector.links.names import NAME, NAME_TERMS, describe_names, fold_name
 from detector.links.population import POPULATION, add_sample, freeze, measure, set_query, similarity
-from detector.links.records import NAME_LETTERS
 from detector.links.shortlist import rank
 from detector.text.tables import load_table
 from tests.links.writers import writing
@@ -150,20 +149,20 @@ def test_a_ranked_list_stays_sorted_without_repeats():
 
 
 def folded(name):
-    out = np.zeros(NAME_LETTERS, np.uint8)
+    out = np.zeros(1, NAME)[0]
     fold_name(encoded(name), load_table("characters"), out)
     return out
 
 
 @pytest.mark.parametrize("name", ["Dark_Wolf77", "d4rkw0lf", "dаrkwоlf", "DARK WOLF 1985", "darkwoIf"])
 def test_disguised_names_fold_alike(name):
-    assert folded(name).tolist() == folded("darkwolf").tolist()
+    assert folded(name)["letters"].tolist() == folded("darkwolf")["letters"].tolist()
 
 
 def test_name_likeness_is_rapidfuzzs():
     random = Random(1)
     for _ in range(300):
         first, second = ("".join(random.choices("abcde", k=random.randint(4, 16))) for _ in range(2))
-        assert name_likeness(folded(first), folded(second))[0] == pytest.approx(
+        assert describe_names(folded(first), folded(second), np.zeros(len(NAME_TERMS))) == pytest.approx(
             Indel.normalized_similarity(first, second)
         )
