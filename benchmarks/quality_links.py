@@ -8,18 +8,21 @@ import polars as pl
 import typer
 from rapidfuzz.distance import JaroWinkler
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
+from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer, TfidfTransformer
 from sklearn.metrics import roc_auc_score
+from sklearn.preprocessing import normalize, scale
 
-from detector.links.comparison import word_scores
+from detector.engine import Engine
 from detector.links.learn import Quality, judge_links
 from detector.links.model import RING_SCORE
 from detector.links.survey import surveys
 from detector.persons import links_after
 from detector.state.limits import Limits
+from training.links.behaviour import made_sites
 from training.links.examples import read_posts
 
 Row = tuple[str, str, str, str]
+DELTA_WORDS = 500
 DESIGN_FOLD = "0"
 """The fold of `blogs` on which the features were chosen."""
 
@@ -43,13 +46,15 @@ def tfidf(texts: pl.Series):
     return TfidfTransformer(sublinear_tf=True).fit_transform(counts.transform(texts))
 
 
-def best_links(accounts: pl.Series, scores_from: Callable[[slice], np.ndarray]) -> pl.DataFrame:
+def best_links(accounts: pl.Series, scores_from: Callable[[slice], np.ndarray], by_gap: bool) -> pl.DataFrame:
+    """Each account's best other. Its score is the best one or, `by_gap`, its lead over the runner-up."""
     others, scores = [], []
     for start in range(0, len(accounts), 1000):
         block = scores_from(slice(start, start + 1000))
         np.fill_diagonal(block[:, start:], -np.inf)
         others.append(block.argmax(axis=1))
-        scores.append(block.max(axis=1))
+        runner_up, best = np.partition(block, -2, axis=1)[:, -2:].T
+        scores.append(best - by_gap * runner_up)
     found = {"account": accounts, "other": accounts[np.concatenate(others)], "score": np.concatenate(scores)}
     return pl.DataFrame(found).with_columns(site=pl.lit("default"))
 
@@ -61,7 +66,7 @@ def nearest_by_tfidf(posts: pl.DataFrame) -> pl.DataFrame:
     dense, sparse = vectors[:, is_common].toarray(), vectors[:, ~is_common].tocsr()
     transposed = sparse.T.tocsr()
     return best_links(
-        texts["author"], lambda rows: dense[rows] @ dense.T + (sparse[rows] @ transposed).toarray()
+        texts["author"], lambda rows: dense[rows] @ dense.T + (sparse[rows] @ transposed).toarray(), True
     )
 
 
@@ -126,7 +131,7 @@ def boosted_links(posts: pl.DataFrame, persons: pl.DataFrame) -> pl.DataFrame:
         model = HistGradientBoostingClassifier(max_depth=3, l2_regularization=1, early_stopping=False)
         model.fit(features[train], (owners[first] == owners[second])[train])
         scores[folds[first] == fold] = model.decision_function(features[folds[first] == fold])
-    return best_links(accounts["author"], lambda part: scores.reshape(len(rows), -1)[part])
+    return best_links(accounts["author"], lambda part: scores.reshape(len(rows), -1)[part], False)
 
 
 def wikisocks(corpora: Path) -> Iterator[Row]:
@@ -137,16 +142,18 @@ def wikisocks(corpora: Path) -> Iterator[Row]:
 
 
 class Pool:
-    """Scores of chosen pairs of one corpus's accounts, by Burrows' Delta and by the product."""
+    """Scores of chosen pairs of one corpus's accounts, by Cosine Delta and by the product."""
 
     def __init__(self, posts: pl.DataFrame, limits: Limits | None = None) -> None:
         self._links, texts = links_after([posts], limits=limits), documents(posts)
-        self._words = dict(zip(texts["author"], word_scores(texts["text"].to_list()), strict=True))
+        rates = normalize(CountVectorizer(token_pattern=r"\w+").fit_transform(texts["text"]), "l1")
+        common = np.argsort(-rates.sum(axis=0).A1, kind="stable")[:DELTA_WORDS]
+        self._words = dict(zip(texts["author"], normalize(scale(rates[:, common].toarray())), strict=True))
         (self._survey,) = surveys(self._links.stores)
         self._places = {name: at for at, name in enumerate(self._survey.accounts)}
 
     def delta(self, pairs: list[tuple[str, str]]) -> np.ndarray:
-        return np.array([-np.abs(self._words[first] - self._words[second]).mean() for first, second in pairs])
+        return np.array([self._words[first] @ self._words[second] for first, second in pairs])
 
     def ours(self, pairs: list[tuple[str, str]]) -> np.ndarray:
         places = np.array([(self._places[first], self._places[second]) for first, second in pairs])
@@ -202,14 +209,88 @@ def disguises(corpora: Path) -> Iterator[Row]:
         yield title, f"{baseline:.2f}", f"{result:.2f}; {wrong}", "none wrong"
 
 
+def made_puppets(corpora: Path) -> Iterator[Row]:
+    """Other cuts of the corpora that the weights of behaviour were fitted on."""
+    found = [
+        judge_links(links_after([events]).likeliest(), persons) for events, persons in made_sites(corpora, 1)
+    ]
+    top_1, recall = np.mean([quality[1:3] for quality in found], axis=0)
+    yield f"made-up puppets on {len(found)} sites: top-1 / recall", "", f"{top_1:.2f} / {recall:.2f}", ""
+
+
+def rings_in(posts: pl.DataFrame) -> tuple[list[list[str]], int]:
+    """The accounts of each ring at the end of the stream, and the number of all accounts."""
+    stores = links_after([posts]).stores
+    slots = {key: slot for slot, key in enumerate(stores.accounts.index.nodes["key"].tolist()) if key}
+    rings = [
+        [stores.label(slots[key])[1] for key in keys if key]
+        for keys in stores.rings.records["members"].tolist()
+    ]
+    return [ring for ring in rings if ring], len(slots)
+
+
 def organic_rings(corpora: Path) -> Iterator[Row]:
-    stores = links_after([read_posts(corpora / "reddit_politics")]).stores
-    in_rings = np.count_nonzero(stores.rings.records["members"])
-    share = f"{in_rings / len(stores.accounts):.2%} ({in_rings} of {len(stores.accounts):,})"
-    yield "reddit_politics: accounts put in a ring", "", share, "at most 0.5%"
+    for name in ("reddit_politics", "haacked_blog", "qatar_living", "cmv_ad_hominem", "amazon_5core"):
+        rings, accounts = rings_in(read_posts(corpora / name))
+        count, goal = sum(map(len, rings)), "at most 0.5%" * (name == "reddit_politics")
+        yield f"{name}: accounts put in a ring", "", f"{count / accounts:.2%} ({count} of {accounts:,})", goal
 
 
-TESTS = (blogs, short_texts, wikisocks, verification, federalist, disguises, organic_rings)
+def writers_of(posts: pl.DataFrame, characters: int) -> pl.Series:
+    """Those with this much text, bots apart, in a fixed random order."""
+    sizes = posts.group_by("author", maintain_order=True).agg(
+        size=pl.col("text").str.len_chars().sum(), posts=pl.len(), texts=pl.col("text").n_unique()
+    )
+    sizes = sizes.filter(pl.col("size") >= characters, pl.col("texts") >= 0.9 * pl.col("posts"))
+    return sizes["author"].shuffle(0)
+
+
+def split_rings(corpora: Path) -> Iterator[Row]:
+    posts = read_posts(corpora / "reddit_politics")
+    writers, turn = writers_of(posts, 10_000), pl.int_range(pl.len()).over("author")
+    for title, is_moved in (
+        ("take turns", turn % 2 == 1),
+        ("follow one another", turn >= pl.len().over("author") // 2),
+    ):
+        is_moved &= pl.col("author").is_in(writers[:100].implode())
+        rings, _ = rings_in(
+            posts.with_columns(pl.when(is_moved).then(pl.col("author") + "/2").otherwise("author"))
+        )
+        found = sum(f"{account}/2" in ring for ring in rings for account in ring)
+        yield (
+            f"reddit_politics, 100 writers as two accounts that {title}: put in one ring",
+            "",
+            str(found),
+            "",
+        )
+
+
+def changes_of_hand(corpora: Path) -> Iterator[Row]:
+    """A third of the prolific accounts are taken over, halfway, by the writers of another third."""
+    for name in ("reddit_politics", "reuters_c50", "darija_tweets"):
+        posts = read_posts(corpora / name)
+        writers = writers_of(posts, 20_000).to_list()
+        sold, buyers = writers[0::3][: len(writers) // 3], writers[1::3][: len(writers) // 3]
+        kept = posts.filter(~pl.col("author").is_in(buyers))
+        length = pl.col("text").str.len_chars()
+        is_late = pl.col("author").is_in(sold) & (length.cum_sum() > length.sum() / 2).over("author")
+        bought = posts.filter(pl.col("author").is_in(buyers)).with_columns(
+            pl.col("author").replace(buyers, sold)
+        )
+        counts = []
+        for stream, accounts in ((posts, writers), (pl.concat([kept.remove(is_late), bought]), sold)):
+            engine, shadow = Engine(), []
+            for part in text_only(stream).iter_slices(8192):
+                shadow += engine.process(part).shadow
+            noticed = {alert.author for alert in shadow if "change_of_hand" in alert.rules}
+            counts.append(f"{len(noticed & {*accounts})} of {len(accounts)}")
+        yield f"{name}, change of hand: untouched accounts; accounts taken over", "", "; ".join(counts), ""
+
+
+TESTS = (
+    *(blogs, short_texts, wikisocks, made_puppets, verification, federalist, disguises),
+    *(organic_rings, split_rings, changes_of_hand),
+)
 
 
 def rows(corpora: Path) -> Iterator[Row]:

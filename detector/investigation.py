@@ -15,6 +15,7 @@ from detector.links.comparison import Comparison, compare_accounts
 from detector.links.survey import Survey, surveys
 from detector.rules.load import RuleSet
 from detector.safetext import printable
+from detector.text.content import content_of
 
 MOST_ACCOUNTS = 8
 _LIKELIEST_AUTHORS = 3
@@ -103,11 +104,8 @@ def _observe(
 ) -> tuple[Survey, np.ndarray, pl.DataFrame]:
     """The site's survey, the pair model, and the author and latest text of each post that still stands."""
     engine = Engine(rules, model=files)
-    text = pl.concat_str("title", "text", separator="\n", ignore_nulls=True)
-    posts = pl.concat(
-        engine.process(part).scores.select("type", "id", "author", text=text)
-        for part in events.iter_slices(8192)
-    )
+    scores = (engine.process(part).scores for part in events.iter_slices(8192))
+    posts = pl.concat(part.select("type", "id", "author", text=content_of(part)) for part in scores)
     if (survey := next(surveys(engine.links.stores), None)) is None:
         raise UserError("the site has fewer than two accounts")
     deleted = events.filter(type="delete")["ref"].implode()

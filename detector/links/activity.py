@@ -151,7 +151,9 @@ def _join_target(ties: Keyed, site: Record, tag: Record, row: Record) -> Record:
 
 
 @kernel
-def note_post(social: Social, site: Record, account: Record, row: Record, length: int, scratch: Record) -> None:
+def note_post(
+    social: Social, site: Record, account: Record, row: Record, length: int, scratch: Record
+) -> None:
     """Posts on one target within minutes are one visit. So is a review that is repeated on each variant."""
     tag, minute, is_new = np.uint32(row.target >> np.uint64(32)), minute_of(row.time), row.target != 0
     account.posts, length = account.posts + 1, length % 255 + 1 if length and row.type == REVIEW else 0

@@ -31,6 +31,8 @@ _COMEBACK = 60 * DAY_MINUTES
 _LATER_POSTERS = 8
 """Every thread looks rare while it is young."""
 _MOST_FOR_TARGETS = 1.2
+_REGULAR = 5
+"""Visits. Passers-by follow one another all the time, and regulars seldom do."""
 _HIDING = 0.5
 """The name weights come from people with nothing to hide. This share of owners takes care to differ."""
 _FOCUS = (0.3, 0.0), (0.4, 0.2), (0.3, 0.8)
@@ -97,7 +99,10 @@ def _weigh_times(site: Record, first: Record, second: Record, terms: Array, link
     age = max(minute_of(site.clock) - minute_of(site.start), span, DAY_MINUTES)
     terms[m.NEAR_ON_TARGET if link.targets else m.NEAR] = nearness(site, first, second, age, link.targets > 0)
     terms[m.DATED], terms[m.DEBUT] = 1, debut(site, first, second)
-    terms[m.RELAY] = 0 if link.succession else relay(first, second, age)
+    if not link.succession:
+        terms[m.REGULARS_RELAY if min(first.visits, second.visits) >= _REGULAR else m.RELAY] = relay(
+            first, second, age
+        )
     terms[m.HOURS] = (hours(site, first, second) + hours(site, second, first)) / 2
 
 

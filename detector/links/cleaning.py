@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from detector.arrays.kernels import Array, Record, kernel, signed
-from detector.arrays.ragged import Ragged, from_column, to_column
+from detector.arrays.ragged import Ragged, cell, from_column, to_column
 from detector.links.features import LONGEST_TEXT
 from detector.text.markup import own_words
 from detector.text.tally import TALLY
@@ -83,7 +83,7 @@ def clean(text: Array, last_line: int, out: Array, tally: Record) -> tuple[int, 
 def _clean_rows(texts: Ragged, same_author: Array, tally: Record, out: Ragged) -> None:
     last_line = 0
     for row in range(len(same_author)):
-        text = texts.values[texts.offsets[row] : texts.offsets[row + 1]]
+        text = cell(texts, row)
         size, last_line = clean(text, last_line * same_author[row], out.values[out.offsets[row] :], tally)
         out.offsets[row + 1] = out.offsets[row] + size
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from detector.arrays.kernels import Array, Record, inline_kernel, kernel, signed
-from detector.arrays.ragged import Ragged
+from detector.arrays.ragged import Ragged, cell
 from detector.links.counts import COUNT_BITS, MOST_COUNT, entries_of
 from detector.links.features import FEATURES, WORD_FEATURES
 from detector.links.population import (
@@ -23,18 +23,13 @@ REACH = 15_000
 _BLOCK = 32
 
 
-@inline_kernel
-def packed_of(counts: Ragged, at: int) -> Array:
-    return counts.values[counts.offsets[at] : counts.offsets[at + 1]]
-
-
 @kernel
 def _measure_all(population: Record, counts: Ragged, profiles: Array) -> None:
     for at in range(len(profiles)):
-        add_sample(population, packed_of(counts, at))
+        add_sample(population, cell(counts, at))
     freeze(population, signed(1))
     for at in range(len(profiles)):
-        measure(population, packed_of(counts, at), profiles[at].measures)
+        measure(population, cell(counts, at), profiles[at].measures)
 
 
 @kernel
@@ -74,9 +69,9 @@ def _compare_all(population: Record, counts: Ragged, profiles: Array, block: Arr
     for start in range(0, len(profiles), _BLOCK):
         end = min(start + _BLOCK, len(profiles))
         for at in range(start, end):
-            _spread(population, packed_of(counts, at), block, at - start, True)
+            _spread(population, cell(counts, at), block, at - start, True)
         for other in range(max(start - REACH, 0), end):
-            packed, theirs = packed_of(counts, other), profiles[other]
+            packed, theirs = cell(counts, other), profiles[other]
             for view in range(2):
                 _products(block, packed, view, totals[view])
             scales = scale_of(packed, signed(0)), scale_of(packed, signed(1))
@@ -90,7 +85,7 @@ def _compare_all(population: Record, counts: Ragged, profiles: Array, block: Arr
                 if alike > theirs.similarities[-1] or not theirs.neighbours[-1]:
                     rank(theirs.neighbours, theirs.similarities, at + 1, alike)
         for at in range(start, end):
-            _spread(population, packed_of(counts, at), block, at - start, False)
+            _spread(population, cell(counts, at), block, at - start, False)
 
 
 def find_neighbours(counts: Ragged, profiles: Array) -> Array:

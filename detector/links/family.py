@@ -22,7 +22,8 @@ from detector.signals.evidence import Evidence
 from detector.signals.family import Family
 from detector.state.limits import Limits
 from detector.state.posts import Posts, is_alive
-from detector.state.rows import ACCOUNT, UNDATED, VOTE
+from detector.state.rows import ACCOUNT, VOTE, times_of
+from detector.text.content import content_of
 from detector.text.tables import load_table
 from detector.text.tally import TALLY
 
@@ -103,11 +104,6 @@ class Links(Family):
 
     def _incoming(self, batch: Batch) -> loop.Incoming:
         frame, rows = batch.frame, batch.rows
-        texts = frame["text"]
-        if frame["title"].null_count() < len(frame):
-            texts = frame.select(
-                pl.concat_str("title", "text", separator="\n", ignore_nulls=True)
-            ).to_series()
         is_own = rows["has_text"].copy()
         if (copied := batch.signals.get("dup_shared_letters")) is not None:
             is_own &= ~(copied > _BORROWED * frame["skeleton"].bin.size().to_numpy())
@@ -119,9 +115,9 @@ class Links(Family):
         if (is_account := rows["type"] == ACCOUNT).any():
             for status, flag in (("banned", loop.BANNED), ("active", loop.REINSTATED)):
                 flags += (is_account & frame["status"].eq_missing(status).to_numpy()) * flag
-        created = frame["author_created"].to_physical().fill_null(UNDATED).to_numpy(writable=True)
+        created = times_of(frame["author_created"])
         site, author, name, text = map(
-            from_column, (frame["site"], frame["author"], frame["author_name"], texts)
+            from_column, (frame["site"], frame["author"], frame["author_name"], content_of(frame))
         )
         return loop.Incoming(
             rows, flags, created, site, author, name, text, load_table("characters"), self._tally

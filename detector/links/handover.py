@@ -12,10 +12,15 @@ from detector.state.table import peek
 
 _LEAST_PAST = 2400
 _LEAST_CHECKS = 3
-_BROKEN = 0.4
-"""New text is not the owner's when it reaches less than this share of the usual similarity."""
+_BROKEN = 0.5
+"""New text is not the owner's when it lacks more than this share of the usual similarity."""
 _LEAST_USUAL = 0.04
-_RESTART_AFTER = 5
+_RESTART_AFTER = 8
+
+
+@kernel
+def _is_known(profile: Record) -> bool:
+    return bool(profile.checks >= _LEAST_CHECKS and profile.usual >= _LEAST_USUAL)
 
 
 @kernel
@@ -34,11 +39,14 @@ def check_hand(style: Style, slot: int, row: Record) -> None:
     past = scratch.other[: load(style, population, slot, profile, scratch.other)]
     measure(population, recent, scratch.measures)
     set_query(population, recent, scratch.query, True)
-    words, marks = similarity(population, scratch.query, scratch.measures, past, profile.measures)
+    # Words change with the subject, so only the marks are compared.
+    alike = similarity(population, scratch.query, scratch.measures, past, profile.measures)[1]
     set_query(population, recent, scratch.query, False)
-    alike = (words + marks) / 2
-    profile.latest[0], profile.latest[1], profile.latest[2] = alike, profile.latest[0], profile.latest[1]
-    if profile.checks >= _LEAST_CHECKS and profile.usual >= _LEAST_USUAL and alike < _BROKEN * profile.usual:
+    departure = min(max(1 - alike / profile.usual, 0), 1) if _is_known(profile) else 0.0
+    for at in range(len(profile.departures) - 1, 0, -1):
+        profile.departures[at] = profile.departures[at - 1]
+    profile.departures[0] = departure
+    if departure > _BROKEN:
         profile.breaks += 1
         drop_pending(style.heap, scratch, account)
         if profile.breaks == _RESTART_AFTER:  # the new hand gets a profile of its own
@@ -50,8 +58,5 @@ def check_hand(style: Style, slot: int, row: Record) -> None:
 
 @kernel
 def style_break(profile: Record) -> float:
-    """0 when the last three stretches of text are as like the account's past as usual, 1 when none is."""
-    if profile.checks < _LEAST_CHECKS or profile.usual < _LEAST_USUAL:
-        return np.nan
-    best = max(profile.latest[0], profile.latest[1], profile.latest[2])
-    return float(min(max(1 - best / profile.usual, 0), 1))
+    """0 when the latest stretches of text are as like the account's past as usual, 1 when none is."""
+    return float(profile.departures.sum() / len(profile.departures)) if _is_known(profile) else np.nan

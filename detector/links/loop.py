@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.arrays.kernels import Array, Record, inline_kernel, kernel, signed
-from detector.arrays.ragged import Ragged
+from detector.arrays.kernels import Array, Record, kernel, signed
+from detector.arrays.ragged import Ragged, cell
 from detector.links import pages
 from detector.links.activity import (
     is_milestone,
@@ -69,11 +69,6 @@ class Incoming(NamedTuple):
     texts: Ragged
     characters: Array
     tally: Array
-
-
-@inline_kernel
-def _cell(column: Ragged, at: int) -> Array:
-    return column.values[column.offsets[at] : column.offsets[at + 1]]
 
 
 @kernel
@@ -206,10 +201,10 @@ def observe_rows(
 
         site = sites.records[enter(sites, row.site_key, row, np.uint64(0))]
         site.start, site.clock, site.uses_style = row.site_start, row.clock, flags & USES_STYLE != 0
-        slot = _open_account(style, site, row, _cell(incoming.sites, at), _cell(incoming.authors, at))
+        slot = _open_account(style, site, row, cell(incoming.sites, at), cell(incoming.authors, at))
         account, is_post = social.accounts.records[slot], row.weight > 0
         _note_time_and_status(site, account, row, flags)
-        name, text, created = _cell(incoming.names, at), _cell(incoming.texts, at), incoming.created[at]
+        name, text, created = cell(incoming.names, at), cell(incoming.texts, at), incoming.created[at]
         is_due = note_profile(social.ties, account, row, name, created, incoming.characters, scratch)
         is_due |= note_identifiers(social, account, row)
         if is_post:

@@ -21,14 +21,24 @@ SHIPPED = Path(__file__).parent / "weights.json"
 
 TERMS = (
     *("prior", "crowd", "style", "wording", "name", "address", "device", "email", "succession", "targets"),
-    *("minutes", "dated", "near_on_target", "near", "debut", "relay", "sign_up", "votes", "replies", "hours"),
+    *("minutes", "dated", "near_on_target", "near", "debut", "relay", "regulars_relay"),
+    *("sign_up", "votes", "replies", "hours"),
 )
 """`dated` is the constant of the terms about time, which overlap."""
 PRIOR, CROWD, STYLE, WORDING, NAME, ADDRESS, DEVICE, EMAIL, SUCCESSION, TARGETS = range(10)
-MINUTES, DATED, NEAR_ON_TARGET, NEAR, DEBUT, RELAY, SIGN_UP, VOTES, REPLIES, HOURS = range(10, len(TERMS))
+MINUTES, DATED, NEAR_ON_TARGET, NEAR, DEBUT, RELAY, REGULARS_RELAY = range(10, 17)
+SIGN_UP, VOTES, REPLIES, HOURS = range(17, len(TERMS))
 STYLE_TERMS = (
-    *("constant", "words", "marks", "weaker_view", "lead", "low_background", "high_background"),
-    *("low_rival", "high_rival", "first_for", "smaller", "larger", "profiles"),
+    *("constant", "words", "marks", "weaker_view", "low_background", "high_background"),
+    *(
+        "over_background",
+        "over_low_rival",
+        "over_high_rival",
+        "smaller",
+        "larger",
+        "profiles",
+        "disagreement",
+    ),
 )
 _NAMES = {"pair": TERMS, "names": NAME_TERMS, "stream": STYLE_TERMS, "survey": STYLE_TERMS}
 MODEL = np.dtype([(part, "f8", (len(names),)) for part, names in _NAMES.items()])
@@ -39,9 +49,10 @@ BASE_RATE = 0.02
 RING_SCORE, _MOST_FOR_ONE_KIND, _MOST_SCORE = 0.7, 0.8, 0.98
 _DISGUISE = -2.0
 """People can change how they write, so unlike styles count for no more than this against a link."""
-_IN_CONVERSATION = 0.7
-"""People who talk to each other take up each other's words, so their likeness counts for less."""
+_LEAST_DISCOUNT, _MOST_DISCOUNT = 0.1, 0.3
+"""People who talk to each other take up each other's words. The more of their posts did, the less it counts."""
 _OFFSET = 0.03
+_LEAST_GAP, _MOST_GAP = -0.3, 0.5
 
 
 @kernel
@@ -70,34 +81,36 @@ def describe_style(
     first: Record,
     second: Record,
     serials: tuple[int, int],
-    cosines: tuple[float, float],
+    likeness: tuple[float, float, float],
     population: Record,
     profiles: int,
     terms: Array,
 ) -> bool:
-    """Fill the style terms of two profiles. Returns false where style cannot be judged."""
+    """Fill the style terms of two profiles. Returns false where style cannot be judged.
+
+    `likeness` has their cosines in words and in marks, and their disagreement.
+    """
     (level, rival, known), (their_level, their_rival, theirs_known) = (
         _background(first, serials[1]),
         _background(second, serials[0]),
     )
     if not known or not theirs_known:
         return False
-    words, marks = cosines
+    words, marks, terms[12] = likeness
     alike = (words + marks) / 2
     # Two strangers who alone use another language are alike, and unlike everyone else.
     typicality = max(first.measures[TYPICALITY], second.measures[TYPICALITY])
     if typicality < 0.55 * population.usual_typicality and min(level, their_level) < 0.35 * alike:
         return False
     terms[0], terms[1], terms[2], terms[3] = 1, _log(words), _log(marks), _log(min(words, marks))
-    terms[4] = min(alike - (level + their_level) / 2, 0.2) * 10
-    terms[5], terms[6] = _log(min(level, their_level)), _log(max(level, their_level))
-    terms[7], terms[8] = _log(min(rival, their_rival)), _log(max(rival, their_rival))
-    terms[9] = signed(alike > rival) + signed(alike > their_rival)
-    terms[10], terms[11] = (
-        np.log(min(first.size, second.size) / 2000),
-        np.log(max(first.size, second.size) / 2000),
-    )
-    terms[12] = np.log(min(profiles, 20_000) / 1000)
+    terms[4], terms[5] = _log(min(level, their_level)), _log(max(level, their_level))
+    terms[6] = min(max(_log(alike) - _log((level + their_level) / 2), 0), 1)
+    # A far closer rival says no more than a slightly closer one, since it may be the owner's third account.
+    for at, other in ((7, min(rival, their_rival)), (8, max(rival, their_rival))):
+        terms[at] = min(max(_log(alike) - _log(other), _LEAST_GAP), _MOST_GAP)
+    terms[9] = np.log(min(first.size, second.size) / 2000)
+    terms[10] = np.log(max(first.size, second.size) / 2000)
+    terms[11] = np.log(min(profiles, 20_000) / 1000)
     return True
 
 
@@ -110,10 +123,12 @@ def weighted_sum(weights: Array, terms: Array) -> float:
 
 
 @kernel
-def add_style(style_weights: Array, style_terms: Array, terms: Array, link: Record) -> None:
+def add_style(style_weights: Array, style_terms: Array, visits: int, terms: Array, link: Record) -> None:
+    """`visits` are those of the less active account."""
     ratio = weighted_sum(style_weights, style_terms)
-    if ratio > 0 and (link.targets > 0 or link.minutes > 0 or link.support > 0):
-        ratio *= _IN_CONVERSATION
+    meetings = max(link.targets, link.support, link.minutes if link.minutes > 0 else 0)
+    if ratio > 0 and meetings:
+        ratio *= 1 - min(_LEAST_DISCOUNT + meetings / max(visits, 1) / 2, _MOST_DISCOUNT)
     terms[STYLE] = max(ratio, _DISGUISE + (ratio - _DISGUISE) / 50)
     link.style = ratio / np.log(10)
 

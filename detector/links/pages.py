@@ -124,4 +124,4 @@ class Pages(Store):
 
     def usage(self) -> Iterator[Usage]:
         used, _, taken, records, cap, evicted = self._heap.counters.tolist()
-        yield Usage("", taken + records, cap, used * PAGE_BYTES, evicted)
+        yield Usage("", taken, max(cap - records, taken), used * PAGE_BYTES, evicted)

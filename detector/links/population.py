@@ -17,6 +17,7 @@ POPULATION = np.dtype(
         ("frozen", "f4", (2 * FEATURES,)),  # for each feature: its squared weight, and its mean
         ("origin", "f8", (2,)),  # for each view, the squared length of the weighted means
         ("samples", "f8"),
+        ("grain", "f8"),  # the sum over the samples of the rate that a single mark makes
         ("added", "i8"),
         ("usual_typicality", "f8"),
         ("edition", "i8"),  # names the frozen statistics; 0 before the first
@@ -26,9 +27,10 @@ MEASURES = ("f4", (5,))
 """A field for `measure`: a length and an offset for each view, and the share of widespread words."""
 _LENGTHS, _OFFSETS, TYPICALITY = 0, 2, 4
 _PER = 1000
-_VARIANCE_FLOOR = 0.005
+_VARIANCE_FLOOR, _GRAIN_FLOOR = 0.005, 0.02
 _WIDESPREAD = np.float32(0.8)
 """A feature's mean is this many standard deviations when about two writers in five use it."""
+_COMMON_RATE, _FEW_MARKS = 0.8, 5.0
 ROOTS = np.sqrt(np.arange(MOST_COUNT + 1)).astype(np.float32)
 # Whole numbers add up several times faster than floats, whose order the compiler must keep.
 _ROOT_UNIT, _QUERY_UNIT = 1024, 256
@@ -51,6 +53,7 @@ def add_sample(population: Record, packed: Array) -> None:
             root = ROOTS[entry & MOST_COUNT] * scale
             population.sums[2 * feature] += root
             population.sums[2 * feature + 1] += root * root
+    population.grain += scale_of(packed, signed(1)) ** 2
     population.samples += 1
     population.added += 1
 
@@ -62,7 +65,10 @@ def freeze(population: Record, edition: int) -> None:
         mean = population.sums[2 * feature] / population.samples
         variance = max(population.sums[2 * feature + 1] / population.samples - mean * mean, 0)
         # In a small population, a feature that nobody has used yet is not known to be rare.
-        weight = 1 / np.sqrt(variance + _VARIANCE_FLOOR + 1 / population.samples)
+        floor = _VARIANCE_FLOOR + 1 / population.samples
+        if feature >= WORD_FEATURES:  # where texts are short, a rare mark is mostly chance
+            floor += _GRAIN_FLOOR * population.grain / population.samples
+        weight = 1 / np.sqrt(variance + floor)
         population.frozen[2 * feature], population.frozen[2 * feature + 1] = weight, mean
         population.origin[feature // WORD_FEATURES] += weight * mean * mean
     population.edition = edition
@@ -121,3 +127,38 @@ def similarity(
         product = total * scale_of(packed, view) / (_ROOT_UNIT * _QUERY_UNIT)
         words, marks = marks, cosine(population, view, product, query_measures, measures)
     return words, marks
+
+
+@kernel
+def _next_common(population: Record, entries: Array, at: int, feature: int) -> tuple[int, int, int]:
+    """Go on to a mark that is common on the site. Returns the position after it, the mark, and its count."""
+    least = np.float32(_COMMON_RATE * population.samples)
+    while at < len(entries):
+        entry = signed(entries[np.uint64(at)])
+        at, feature = at + 1, feature + (entry >> COUNT_BITS)
+        if population.sums[np.uint64(2 * feature + 1)] >= least and entry & MOST_COUNT:
+            return at, feature, entry & MOST_COUNT
+    return at, signed(FEATURES), signed(0)
+
+
+@kernel
+def disagreement(population: Record, first: Array, second: Array) -> float:
+    """The log of how far two writers' rates of the common marks differ, over what chance would give.
+
+    A shared subject or quotation makes strangers alike in rare features, but leaves this as it is.
+    """
+    own_size, their_size = max(float(first[TOTALS + 1]), 1), max(float(second[TOTALS + 1]), 1)
+    own, theirs = entries_of(first, 1), entries_of(second, 1)
+    at, feature, count = _next_common(population, own, signed(0), signed(WORD_FEATURES))
+    their_at, their_feature, their_count = _next_common(population, theirs, signed(0), signed(WORD_FEATURES))
+    chi_square = freedom = _FEW_MARKS
+    while feature < FEATURES or their_feature < FEATURES:
+        a, b = count * (feature <= their_feature), their_count * (their_feature <= feature)
+        if a < MOST_COUNT and b < MOST_COUNT:
+            chi_square += (a * their_size - b * own_size) ** 2 / ((a + b) * own_size * their_size)
+            freedom += 1
+        if a:
+            at, feature, count = _next_common(population, own, at, feature)
+        if b:
+            their_at, their_feature, their_count = _next_common(population, theirs, their_at, their_feature)
+    return float(np.log(chi_square / freedom))

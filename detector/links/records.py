@@ -78,7 +78,7 @@ PROFILE = np.dtype(
         ("checks", "i4"),  # comparisons of new text with the account's own past
         ("breaks", "i4"),  # how many of them failed in a row
         ("usual", "f4"),
-        ("latest", "f4", (3,)),
+        ("departures", "f4", (6,)),  # of the latest stretches from `usual`
     ],
     align=True,
 )

@@ -5,7 +5,7 @@ import numpy as np
 from detector.arrays.kernels import Array, Record, kernel, signed
 from detector.links.behaviour import weigh_behaviour
 from detector.links.model import RING_SCORE, add_style, conclude, describe_style, weighted_sum
-from detector.links.population import set_query, similarity
+from detector.links.population import disagreement, set_query, similarity
 from detector.links.records import Keyed, Social, Style, enter, key_at, pair_key
 from detector.links.search import LEAST_FEATURES, load, profile_slot, search
 from detector.state.table import peek
@@ -38,7 +38,8 @@ def compare_styles(style: Style, site: Record, slot: int, other_slot: int, row: 
     set_query(population, packed, scratch.query, True)
     cosines = similarity(population, scratch.query, first.measures, other, second.measures)
     set_query(population, packed, scratch.query, False)
-    return describe_style(first, second, serials, cosines, population, site.profiles, scratch.style_terms)
+    likeness = cosines[0], cosines[1], disagreement(population, packed, other)
+    return describe_style(first, second, serials, likeness, population, site.profiles, scratch.style_terms)
 
 
 @kernel
@@ -87,7 +88,13 @@ def review(
                     search(style, site, each, row)
                     searches += 1
             if compare_styles(style, site, slot, other_slot, row):
-                add_style(model.stream, scratch.style_terms, scratch.terms, link)
+                add_style(
+                    model.stream,
+                    scratch.style_terms,
+                    signed(min(first.visits, second.visits)),
+                    scratch.terms,
+                    link,
+                )
         conclude(model.pair, scratch.terms, link)
         link.score = max(link.score, np.finfo(np.float32).tiny)
         if keep:

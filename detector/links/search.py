@@ -65,6 +65,7 @@ def _sample(population: Record, site: Record, packed: Array) -> bool:
     freeze(population, site.searches)
     if population.samples >= _SAMPLES_KEPT:
         population.samples /= 2
+        population.grain /= 2
         for at in range(len(population.sums)):
             population.sums[at] /= 2
     return bool(added == LEAST_POPULATION)

@@ -9,7 +9,7 @@ SIGNALS = (
         "sockpuppet",
         "number",
         "The probability that the account and its likeliest other account are one person; 0 without a link. "
-        "One kind of evidence alone gives at most 0.8.",
+        "One kind of evidence alone gives at most 0.8, and several at most 0.98.",
         "it is {value:.0%} likely to share its owner with another account",
         "ring",
     ),
@@ -37,14 +37,14 @@ SIGNALS = (
     Signal(
         "link_shared_targets",
         "count",
-        _OF_LINK + "targets in common among the last 10 posts of each.",
+        _OF_LINK + "targets in common among the last 10 visits of each.",
         "they share {value} of their latest targets",
     ),
     Signal(
         "link_same_minutes",
         "count",
         _OF_LINK
-        + "separate sittings in which both posted within 10 minutes, among the last 10 posts of each.",
+        + "separate sittings in which both posted within 10 minutes, among the last 10 visits of each.",
         "they posted within minutes of each other on {value} separate occasions",
     ),
     Signal(
@@ -75,7 +75,7 @@ SIGNALS = (
     Signal(
         "link_ring_on_target",
         "count",
-        "Other accounts of its ring that have this target among their last 10 posts. Null outside a ring.",
+        "Other accounts of its ring that have this target among their last 10 visits. Null outside a ring.",
         "{value} other accounts of its ring posted on this target",
         "ring",
     ),
@@ -96,7 +96,7 @@ SIGNALS = (
     Signal(
         "link_style_break",
         "number",
-        "How far its last 4,000 or so characters depart from its own earlier writing: 0 as usual, 1 no more "
+        "How far its last 8,000 or so characters depart from its own earlier writing: 0 as usual, 1 no more "
         "alike than a stranger's. Null before about 8,000 characters.",
         "its writing has moved {value:.0%} of the way from its own past to a stranger's",
     ),

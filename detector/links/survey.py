@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 
 from detector.arrays.kernels import Array, Record, kernel, signed
-from detector.arrays.ragged import Ragged
+from detector.arrays.ragged import Ragged, cell
 from detector.links.activity import nominate_ties
 from detector.links.behaviour import weigh_behaviour
 from detector.links.candidates import orders
-from detector.links.exact import find_neighbours, packed_of
+from detector.links.exact import find_neighbours
 from detector.links.model import STYLE_TERMS, TERMS, WORDING, add_style, conclude, describe_style
 from detector.links.pages import LENGTH, Heap
-from detector.links.population import set_query, similarity
+from detector.links.population import disagreement, set_query, similarity
 from detector.links.records import LINK, MOST_CANDIDATES, NEIGHBOURS, PROFILE, Social, key_at, nominate
 from detector.links.review import are_apart
 from detector.links.search import LEAST_FEATURES
@@ -58,7 +58,7 @@ def _pack_all(
     for at in range(len(slots)):
         size = pack_everything(heap, scratch, counter, accounts[slots[at]], scratch.merged)
         counts.offsets[at + 1] = counts.offsets[at] + size
-        packed = packed_of(counts, at)
+        packed = cell(counts, at)
         for item in range(size):
             packed[item] = scratch.merged[item]
 
@@ -100,16 +100,22 @@ def _score(
         elif min(serials):
             if loaded != serials[0]:
                 if loaded:
-                    set_query(population, packed_of(writers.counts, loaded - 1), query, False)
+                    set_query(population, cell(writers.counts, loaded - 1), query, False)
                 loaded = serials[0]
-                set_query(population, packed_of(writers.counts, loaded - 1), query, True)
+                set_query(population, cell(writers.counts, loaded - 1), query, True)
             first, second = writers.profiles[serials[0] - 1], writers.profiles[serials[1] - 1]
-            theirs = packed_of(writers.counts, serials[1] - 1)
+            theirs = cell(writers.counts, serials[1] - 1)
             cosines = similarity(population, query, first.measures, theirs, second.measures)
+            likeness = (
+                cosines[0],
+                cosines[1],
+                disagreement(population, cell(writers.counts, loaded - 1), theirs),
+            )
             if describe_style(
-                first, second, serials, cosines, population, len(writers.profiles), out.style_terms[at]
+                first, second, serials, likeness, population, len(writers.profiles), out.style_terms[at]
             ):
-                add_style(model.survey, out.style_terms[at], terms, link)
+                visits = min(social.accounts.records[slot].visits, social.accounts.records[other_slot].visits)
+                add_style(model.survey, out.style_terms[at], signed(visits), terms, link)
         conclude(model.pair, terms, link)
         if are_apart(social.apart, key_at(social.accounts, slot), link.other, row):
             link.score = 0

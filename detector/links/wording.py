@@ -6,9 +6,8 @@ A line or two cannot link accounts, but it helps to tell which of a thread's pos
 import numpy as np
 
 from detector.arrays.kernels import Array, Record, kernel, signed
-from detector.arrays.ragged import Ragged
+from detector.arrays.ragged import Ragged, cell
 from detector.links.counts import COUNT_BITS, MOST_COUNT, entries_of
-from detector.links.exact import packed_of
 from detector.links.features import FEATURES, WORD_FEATURES
 
 USE = np.dtype(
@@ -32,7 +31,7 @@ def count_users(counts: Ragged, use: Record) -> None:
     for at in range(len(counts.offsets) - 1):
         for view in range(2):
             feature = view * WORD_FEATURES
-            for entry in entries_of(packed_of(counts, at), view):
+            for entry in entries_of(cell(counts, at), view):
                 feature += signed(entry) >> COUNT_BITS
                 use.users[feature] += entry & MOST_COUNT != 0
                 use.totals[view] += entry & MOST_COUNT != 0
@@ -54,10 +53,10 @@ def _hold(use: Record, packed: Array, serial: int) -> None:
 def shared_wording(use: Record, counts: Ragged, serials: tuple[int, int], on_one_target: bool) -> float:
     """It is quickest when the first account stays the same from call to call."""
     if use.held != serials[0]:
-        _hold(use, packed_of(counts, serials[0] - 1), serials[0])
+        _hold(use, cell(counts, serials[0] - 1), serials[0])
     total = 0.0
     for view in range(2):
-        entries, size, ratio = entries_of(packed_of(counts, serials[1] - 1), view), 0, 0.0
+        entries, size, ratio = entries_of(cell(counts, serials[1] - 1), view), 0, 0.0
         for entry in entries:
             size += entry & MOST_COUNT != 0
         feature, fewer = view * WORD_FEATURES, min(size, use.sizes[view])

@@ -229,9 +229,9 @@ def test_a_site_can_turn_style_off(tmp_path):
 def test_a_change_of_hand_is_noticed():
     site = Site(
         crowd(),
-        posts_by("kept", count=70),
+        posts_by("kept", count=85),
         posts_by("sold", count=45),
-        posts_by("sold", "buyer", 25, start=45),
+        posts_by("sold", "buyer", 40, start=45),
     )
     breaks = dict(site.scores.group_by("author").agg(pl.max("link_style_break")).rows())
     assert breaks["sold"] > 0.8 and breaks["kept"] < 0.3

@@ -103,9 +103,10 @@ def test_similarity_is_the_cosine_of_weighted_root_rates():
     result = similarity(population, query, measures[0], packed(found[1]), measures[1])
 
     table = np.array([np.bincount(each, minlength=FEATURES) for each in found])
-    for view, cosine in zip(np.split(table, 2, axis=1), result, strict=True):
+    for view, cosine, grain in zip(np.split(table, 2, axis=1), result, (0, 0.02), strict=True):
+        floor = 0.005 + 1 / 12 + grain * np.mean(1000 / view.sum(axis=1))
         roots = np.sqrt(1000 * view / view.sum(axis=1, keepdims=True))
-        first, second = ((roots - roots.mean(axis=0)) / (roots.var(axis=0) + 0.005 + 1 / 12) ** 0.25)[:2]
+        first, second = ((roots - roots.mean(axis=0)) / (roots.var(axis=0) + floor) ** 0.25)[:2]
         assert cosine == pytest.approx(
             first @ second / np.linalg.norm(first) / np.linalg.norm(second), abs=0.002
         )

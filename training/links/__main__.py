@@ -1,6 +1,6 @@
 """`python -m training.links CORPORA` fits the style weights and writes them to detector/links/weights.json.
 
-None of these corpora is among those on which links are reported. The weights of the other evidence are kept.
+Ranking is reported on none of these corpora. The weights of the other evidence are kept.
 """
 
 from pathlib import Path
@@ -14,9 +14,9 @@ from detector.links.model import SHIPPED, STYLE_TERMS, as_json, load_model
 from detector.persons import links_after
 from training.links.examples import read_posts, split_writers, style_examples
 
-CORPORA = ("haacked_blog", "cmv_ad_hominem", "qatar_living", "amazon_5core")
-POOL_SHARES = (1.0, 1.0, 0.3, 0.1)
+POOL_SHARES = dict.fromkeys(("haacked_blog", "cmv_ad_hominem", "qatar_living", "amazon_5core"), (1, 0.3, 0.1))
 """Pools of several sizes show how a likeness loses its meaning as a site grows."""
+POOL_SHARES["reddit_politics"] = 1, 0.3, 0.1, 0.03
 _UNKNOWN_TWINS = 0.15
 """The assumed share of same-writer pairs that the corpus had already, which are labelled as strangers."""
 _ROUNDS = 6
@@ -24,9 +24,9 @@ _ROUNDS = 6
 
 def main(corpora: Path) -> None:
     pools = []
-    for name in CORPORA:
+    for name, shares in POOL_SHARES.items():
         posts = read_posts(corpora / name)
-        for seed, share in enumerate(POOL_SHARES):
+        for seed, share in enumerate(shares):
             events, persons = split_writers(posts, seed, share)
             pools.append(style_examples(links_after([events]), persons))
     model = load_model({})

@@ -1,6 +1,6 @@
 """`python -m training.links.behaviour CORPORA` fits the weights of targets, times and wording.
 
-It then prints how the model does on other sites cut from the same corpora. No real sockpuppet is used.
+No real sockpuppet is used. Run it after the style weights are fitted, since it builds on them.
 """
 
 from collections.abc import Iterator
@@ -11,26 +11,38 @@ import polars as pl
 import typer
 
 from detector.links import model as m
-from detector.links.learn import fit_logistic, judge_links, owners_of, sample_pairs
-from detector.links.survey import Survey, surveys
+from detector.links.learn import fit_logistic, owners_of, sample_pairs
+from detector.links.survey import surveys
 from detector.persons import links_after
 from training.links.examples import read_posts
 from training.links.puppets import sites_with_puppets
 
 CORPORA = ("haacked_blog", "qatar_living", "cmv_ad_hominem", "amazon_5core", "reddit_politics")
-FITTED = [m.WORDING, m.TARGETS, m.MINUTES, m.DATED, m.NEAR_ON_TARGET, m.NEAR, m.DEBUT, m.RELAY, m.HOURS]
+FITTED = [
+    m.WORDING,
+    m.TARGETS,
+    m.MINUTES,
+    m.DATED,
+    m.NEAR_ON_TARGET,
+    m.NEAR,
+    m.DEBUT,
+    m.RELAY,
+    m.REGULARS_RELAY,
+    m.HOURS,
+]
 _PAIRS_OF_A_SITE = 60
 """A site with more pairs of one owner counts as if it had this many."""
 
 
-def _sites(corpora: Path, seed: int) -> Iterator[tuple[str, Survey, pl.DataFrame]]:
+def made_sites(corpora: Path, seed: int) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    """The weights are fitted with seed 0."""
     for name in CORPORA:
-        for events, persons in sites_with_puppets(read_posts(corpora / name), seed):
-            yield name, next(surveys(links_after([events]).stores)), persons
+        yield from sites_with_puppets(read_posts(corpora / name), seed)
 
 
-def _examples(survey: Survey, persons: pl.DataFrame, model: np.ndarray) -> tuple[np.ndarray, ...]:
+def _examples(events: pl.DataFrame, persons: pl.DataFrame, model: np.ndarray) -> tuple[np.ndarray, ...]:
     """Terms, answers, weights and offsets. The offsets make the fitted sum a likelihood ratio."""
+    (survey,) = surveys(links_after([events]).stores)
     pairs, same, weights = sample_pairs(np.concatenate(list(survey.candidates())), owners_of(survey, persons))
     terms = survey.score(pairs, model).terms
     offsets = terms[:, m.STYLE] + np.log(same.sum() / weights[~same].sum())
@@ -39,17 +51,11 @@ def _examples(survey: Survey, persons: pl.DataFrame, model: np.ndarray) -> tuple
 
 def main(corpora: Path) -> None:
     model, start = m.load_model({}), np.zeros(len(FITTED))
-    examples = [_examples(survey, persons, model) for _, survey, persons in _sites(corpora, 0)]
+    examples = [_examples(events, persons, model) for events, persons in made_sites(corpora, 0)]
     terms, same, weights, offsets = map(np.concatenate, zip(*examples, strict=True))
     model["pair"][0, FITTED] = fit_logistic(terms, same, weights, offsets, start, start + 1)
     m.SHIPPED.write_text(m.as_json(model))
     print(f"{same.sum() // 2:,} pairs of one owner on {len(examples)} sites")
-    results = [
-        (name, *judge_links(survey.likeliest(model), persons)[1:3])
-        for name, survey, persons in _sites(corpora, 1)
-    ]
-    table = pl.DataFrame(results, ["corpus", "top-1", "recall"], orient="row")
-    print(table.group_by("corpus", maintain_order=True).mean(), table.drop("corpus").mean())
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from detector.links.survey import Survey, surveys
 
 _SHORTEST_ACCOUNT = 300
 _SPLIT_SHARE = 0.5
+_ACCOUNTS = 2, 2, 2, 2, 2, 2, 3, 3, 4, 8
 _SHORT_PROFILE_SHARE = 0.2
 
 
@@ -37,7 +38,7 @@ def read_posts(corpus: Path) -> pl.DataFrame:
 
 
 def split_writers(posts: pl.DataFrame, seed: int, share: float) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The text alone of a share of the writers, half of them as two to four accounts; and their owners.
+    """The text alone of a share of the writers, half of them as several accounts; and their owners.
 
     A writer's accounts never share a thread, so that its topic is not learned as style.
     """
@@ -45,9 +46,7 @@ def split_writers(posts: pl.DataFrame, seed: int, share: float) -> tuple[pl.Data
     posts = posts.drop_nulls("text")
     writers = posts.group_by("author", maintain_order=True).agg(size=length.sum())
     writers = writers.filter(pl.col("size") >= _SHORTEST_ACCOUNT).sample(fraction=share, seed=seed)
-    parts = np.where(
-        random.random(len(writers)) < _SPLIT_SHARE, random.choice([2, 2, 2, 2, 3, 4], len(writers)), 1
-    )
+    parts = np.where(random.random(len(writers)) < _SPLIT_SHARE, random.choice(_ACCOUNTS, len(writers)), 1)
     posts = posts.with_columns(thread=pl.int_range(pl.len()), thread_name=pl.coalesce("target", "id"))
     thread = pl.col("thread").first().over("author", "thread_name")
     posts = posts.join(writers.with_columns(parts=parts), "author", maintain_order="left").with_columns(
