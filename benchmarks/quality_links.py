@@ -218,22 +218,23 @@ def made_puppets(corpora: Path) -> Iterator[Row]:
     yield f"made-up puppets on {len(found)} sites: top-1 / recall", "", f"{top_1:.2f} / {recall:.2f}", ""
 
 
-def rings_in(posts: pl.DataFrame) -> tuple[list[list[str]], int]:
-    """The accounts of each ring at the end of the stream, and the number of all accounts."""
+def cases_in(posts: pl.DataFrame) -> tuple[list[list[str]], list[list[str]], int]:
+    """The accounts of each ring and of each lead at the end of the stream, and the number of all accounts."""
     stores = links_after([posts]).stores
     slots = {key: slot for slot, key in enumerate(stores.accounts.index.nodes["key"].tolist()) if key}
-    rings = [
-        [stores.label(slots[key])[1] for key in keys if key]
-        for keys in stores.rings.records["members"].tolist()
-    ]
-    return [ring for ring in rings if ring], len(slots)
+    rings, leads = [], []
+    for case in stores.rings.records:
+        if accounts := [stores.label(slots[key])[1] for key in case["members"].tolist() if key]:
+            (leads if case["is_lead"] else rings).append(accounts)
+    return rings, leads, len(slots)
 
 
 def organic_rings(corpora: Path) -> Iterator[Row]:
     for name in ("reddit_politics", "haacked_blog", "qatar_living", "cmv_ad_hominem", "amazon_5core"):
-        rings, accounts = rings_in(read_posts(corpora / name))
-        count, goal = sum(map(len, rings)), "at most 0.5%" * (name == "reddit_politics")
-        yield f"{name}: accounts put in a ring", "", f"{count / accounts:.2%} ({count} of {accounts:,})", goal
+        *cases, accounts = cases_in(read_posts(corpora / name))
+        rings, leads = (len({account for case in kind for account in case}) for kind in cases)
+        goal = "at most 0.5%" * (name == "reddit_politics")
+        yield f"{name}: accounts in a ring; in a lead", "", f"{rings}; {leads} of {accounts:,}", goal
 
 
 def writers_of(posts: pl.DataFrame, characters: int) -> pl.Series:
@@ -247,20 +248,22 @@ def writers_of(posts: pl.DataFrame, characters: int) -> pl.Series:
 
 def split_rings(corpora: Path) -> Iterator[Row]:
     posts = read_posts(corpora / "reddit_politics")
+    second = pl.col("author") + "/2"
     writers, turn = writers_of(posts, 10_000), pl.int_range(pl.len()).over("author")
     for title, is_moved in (
         ("take turns", turn % 2 == 1),
         ("follow one another", turn >= pl.len().over("author") // 2),
     ):
         is_moved &= pl.col("author").is_in(writers[:100].implode())
-        rings, _ = rings_in(
-            posts.with_columns(pl.when(is_moved).then(pl.col("author") + "/2").otherwise("author"))
+        rings, leads, _ = cases_in(posts.with_columns(pl.when(is_moved).then(second).otherwise("author")))
+        ringed, led = (
+            {name for case in kind for name in case if f"{name}/2" in case} for kind in (rings, leads)
         )
-        found = sum(f"{account}/2" in ring for ring in rings for account in ring)
+        result = f"{len(ringed)}; {len(ringed | led)}"
         yield (
-            f"reddit_politics, 100 writers as two accounts that {title}: put in one ring",
+            f"reddit_politics, 100 writers as two accounts that {title}: rings; rings or leads",
             "",
-            str(found),
+            result,
             "",
         )
 

@@ -87,11 +87,28 @@ rules:
         events: [*regular, {<<: *side, signals: {text_abuse: 0.05}}]
         fires: false
 
+  - id: alike_in_style
+    kind: sockpuppet
+    description: >
+      A lead, given once for a pair. On a large site most such pairs are strangers, so its severity is low.
+    when: link_style_lead AND link_style > 0
+    score: 0.3
+    reason: "it writes very like another account, which is a lead and no proof"
+    subject: account
+    evidence: ring
+    tests:
+      - name: a strong likeness
+        events: [{author: a, text: hello, signals: {link_style_lead: true, link_style: 4}}]
+        fires: true
+      - name: a faint likeness
+        events: [{author: a, text: hello, signals: {link_style: 2}}]
+        fires: false
+
   - id: change_of_hand
     kind: sockpuppet
     description: >
-      The account may have been sold or taken over. More often its owner has changed subject or language, so
-      this runs in shadow until a site has seen that it is worth an alert there.
+      The account may have been sold or taken over. It also fires for a few in a hundred prolific accounts
+      whose owners did not change, so it runs in shadow until a site has seen that it is worth an alert there.
     mode: shadow
     when: link_style_break >= 0.8
     score: 0.5

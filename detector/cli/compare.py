@@ -1,8 +1,8 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from detector.cli._config import ModelOption, RulesOption
 from detector.cli._input import EventFile, reads_events
 
 
@@ -17,8 +17,8 @@ def command(
         ),
     ] = None,
     site: Annotated[str | None, typer.Option(help="Needed if they are on several.", metavar="NAME")] = None,
-    rules: Annotated[Path | None, typer.Option(help="A folder of rules.", metavar="DIR")] = None,
-    model: Annotated[Path | None, typer.Option(help="A folder from `detector train`.", metavar="DIR")] = None,
+    rules: RulesOption = None,
+    model: ModelOption = None,
 ) -> None:
     """Put the writing of two or more accounts side by side."""
     from rich.console import Console
@@ -30,4 +30,3 @@ def command(
     console = Console()
     for part in investigate(events.read(), accounts or [], post, site, load_rules(rules), read_model(model)):
         console.print(part)
-    events.exit()

@@ -1,7 +1,7 @@
 """What two accounts' behaviour says about their being one person, as terms of the pair model.
 
-Terms are in nats: the log of how much likelier a coincidence is for one person than for two strangers. How often
-strangers have it is counted on the site itself.
+Terms are in nats: the log of how much likelier a coincidence is for one person than for two strangers.
+How often strangers have it is counted on the site itself.
 """
 
 import numpy as np
@@ -155,7 +155,7 @@ def weigh_behaviour(
     terms[:] = 0
     crowd = np.log(site.accounts + _UNSEEN_ACCOUNTS)
     terms[m.PRIOR], terms[m.CROWD], link.style = 1, crowd, np.nan
-    link.support = 0
+    link.support = link.lead = 0
 
     best = -1
     for kind in range(3):

@@ -36,7 +36,7 @@ class Order:
 
 
 def orders(accounts: Array) -> Iterator[Order]:
-    """By the times of posts, on each target and overall, by each end of the name, by sign-up and identifier."""
+    """By time, on each target and overall; by each end of the name; by sign-up; and by identifier."""
     owners, marks = np.nonzero(np.arange(MARKS) < accounts["visits"][:, None])
     targets, minutes = accounts["targets"][owners, marks], accounts["minutes"][owners, marks]
     yield Order(owners[targets != 0], minutes[targets != 0], targets[targets != 0])

@@ -32,7 +32,7 @@ _BORROWED = 0.3
 
 
 class _Ring(NamedTuple):
-    """The other accounts of a row's ring."""
+    """The other accounts of a row's ring or lead."""
 
     accounts: list[str]
     last_posts: list[int]
@@ -86,11 +86,17 @@ class Links(Family):
             if reason == loop.VERDICT:
                 self._apply_verdict(batch, at)
             elif reason == loop.RING:
-                view = Rings(stores, self.model, batch.rows[at])
+                view, author = Rings(stores, self.model, batch.rows[at]), int(batch.rows["author"][at])
                 absorbed[at] = view.update(self._found[:count].copy())
-                cases[at], members = view.ring_of(int(batch.rows["author"][at]))
+                cases[at], members = view.ring_of(author)
                 if cases[at]:
-                    rings[at] = self._describe_ring(view, members, names, batch.rows[at], out[at])
+                    self._describe_ring(view, members, batch.rows[at], out[at])
+                    view.link_of(author)["lead"] = 0
+                elif batch.is_post[at]:
+                    cases[at], members = view.new_lead(author)
+                    out[at]["link_style_lead"] = cases[at] != 0
+                if cases[at]:
+                    rings[at] = self._others(view, [key for key in members if key != author], names)
             at += reason != loop.NEEDS_ROOM
 
         def related(row: int, after: int) -> list[int]:
@@ -123,10 +129,7 @@ class Links(Family):
             rows, flags, created, site, author, name, text, load_table("characters"), self._tally
         )
 
-    def _describe_ring(
-        self, view: Rings, members: list[int], names: dict[int, str], row: Record, out: Record
-    ) -> _Ring:
-        """Set the ring's signals. `names` gathers the ids of accounts over the batch."""
+    def _describe_ring(self, view: Rings, members: list[int], row: Record, out: Record) -> None:
         keys = [key for key in members if key != row["author"]]
         own, *slots = view.account_slots([int(row["author"]), *keys]).tolist()
         accounts = self.stores.accounts.records
@@ -136,10 +139,14 @@ class Links(Family):
             is_here = others["targets"] == row["target"] >> np.uint64(32)
             out["link_ring_on_target"] = is_here.any(axis=1).sum()
         out["link_main_posts"] = others["posts"][others["number"] < accounts["number"][own]].max(initial=0)
-        for key, slot in zip(keys, slots, strict=True):
+
+    def _others(self, view: Rings, keys: list[int], names: dict[int, str]) -> _Ring:
+        """`names` gathers the ids of accounts over the batch."""
+        slots = view.account_slots(keys)
+        for key, slot in zip(keys, slots.tolist(), strict=True):
             if key not in names:
                 names[key] = self.stores.label(slot)[1]
-        return _Ring([names[key] for key in keys], others["last_post"].tolist())
+        return _Ring([names[key] for key in keys], self.stores.accounts.records["last_post"][slots].tolist())
 
     def _apply_verdict(self, batch: Batch, at: int) -> None:
         subject, name, kind, verdict = (

@@ -234,10 +234,10 @@ def observe_rows(
             link = social.links.records[peek(social.links.index, row.author, row)]
         if is_post:
             report_link(link, out)
-            out.link_ring_accounts = 0
+            out.link_ring_accounts = out.link_style_lead = 0
             out.link_style_break = style_break(
                 style.profiles.records[profile_slot(style, signed(account.serial), row)]
             )
-        if strong or (link.ring and is_post):
+        if strong or (is_post and (link.ring or link.lead)):
             return at, RING, strong
     return len(incoming.rows), DONE, 0

@@ -50,7 +50,12 @@ RING_SCORE, _MOST_FOR_ONE_KIND, _MOST_SCORE = 0.7, 0.8, 0.98
 _DISGUISE = -2.0
 """People can change how they write, so unlike styles count for no more than this against a link."""
 _LEAST_DISCOUNT, _MOST_DISCOUNT = 0.1, 0.3
-"""People who talk to each other take up each other's words. The more of their posts did, the less it counts."""
+"""People who talk to each other take up each other's words. The more they did, the less it counts."""
+_LEAD_STYLE, _LEAD_SCORE = 8.0, 0.03
+"""On a large site some stranger always writes alike, so even this much style leaves a low score."""
+_CIRCLE, _WITHIN_CIRCLE = 1.5, 0.4
+"""A club of reviewers or two long debaters share targets, times and words all at once. Beyond the site's size
+and this margin, only this share of such evidence counts."""
 _OFFSET = 0.03
 _LEAST_GAP, _MOST_GAP = -0.3, 0.5
 
@@ -130,7 +135,7 @@ def add_style(style_weights: Array, style_terms: Array, visits: int, terms: Arra
     if ratio > 0 and meetings:
         ratio *= 1 - min(_LEAST_DISCOUNT + meetings / max(visits, 1) / 2, _MOST_DISCOUNT)
     terms[STYLE] = max(ratio, _DISGUISE + (ratio - _DISGUISE) / 50)
-    link.style = ratio / np.log(10)
+    link.style, link.lead = ratio / np.log(10), ratio >= _LEAD_STYLE and 4 * meetings <= visits
 
 
 @kernel
@@ -147,7 +152,12 @@ def conclude(weights: Array, terms: Array, link: Record) -> None:
         + signed(terms[SUCCESSION] >= 2.5 or terms[SIGN_UP] >= 4)
         + signed(moves_together and together >= 5)
     )
-    score = 1 / (1 + np.exp(-weighted_sum(weights, terms)))
+    circle = 0.0
+    for term in (STYLE, WORDING, TARGETS, DATED, NEAR_ON_TARGET, DEBUT, RELAY, HOURS):
+        circle += weights[term] * terms[term]
+    excess = max(circle - terms[CROWD] - _CIRCLE, 0) if link.targets and not link.lead else 0.0
+    score = 1 / (1 + np.exp((1 - _WITHIN_CIRCLE) * excess - weighted_sum(weights, terms)))
+    link.lead *= score >= _LEAD_SCORE
     most = _MOST_SCORE if link.kinds >= 2 else _MOST_FOR_ONE_KIND
     link.score = min(score, RING_SCORE + (score - RING_SCORE) * (most - RING_SCORE) / (1 - RING_SCORE))
 

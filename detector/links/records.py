@@ -94,11 +94,13 @@ LINK = np.dtype(
         ("other", "u8"),
         ("ring", "u8"),
         ("score", "f8"),
-        *((name, "f4") for name in "kinds style name targets minutes support identifier succession".split()),  # noqa: SIM905
+        *((name, "f4") for name in ("kinds", "style", "name", "targets", "minutes", "support")),
+        *((name, "f4") for name in ("identifier", "succession", "lead")),
     ]
 )
 """An account's likeliest other account, and why. With `other` but no score, the link is due for a review."""
-RING = np.dtype([("merged_into", "u8"), ("members", "u8", (RING_SIZE,))])
+RING = np.dtype([("merged_into", "u8"), ("members", "u8", (RING_SIZE,)), ("is_lead", "?")], align=True)
+"""A lead is a pair that was reported for its style. It is a case, but its accounts are in no ring."""
 
 MOST_CANDIDATES = 64
 VOTE_SLOTS = 4096

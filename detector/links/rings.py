@@ -141,6 +141,23 @@ class Rings:
                 old["merged_into"], old["members"] = survivor, 0
         return absorbed
 
+    def new_lead(self, author: int) -> tuple[int, list[int]]:
+        """The case and accounts of a likeness in style that has not been reported yet, or 0 and none."""
+        link = self.link_of(author)
+        pair, is_lead = [int(link["other"]), author], link["lead"]
+        case = int(combine(np.uint64(pair_key(*_keys(pair))), _SALT))
+        if is_lead:
+            link["lead"] = 0
+        if (
+            not is_lead
+            or self._get(self._stores.rings, case)["is_lead"]
+            or not self.account_slots(pair).all()
+        ):
+            return 0, []
+        record = self._put(self._stores.rings, case)
+        record["members"][:2], record["is_lead"] = pair, True
+        return case, pair
+
     def _separate(self, pairs: list[tuple[int, int]]) -> None:
         for first, second in pairs:
             key = int(pair_key(np.uint64(first), np.uint64(second)))
@@ -163,6 +180,8 @@ class Rings:
         """The accounts of the ring are all different people."""
         rings = self._stores.rings
         if rings.index.nodes["site"][self._slots(rings, [case])[0]] == self._row["site"]:
+            if (lead := self._get(rings, case))["is_lead"]:
+                self._separate(list(combinations([key for key in lead["members"].tolist() if key], 2)))
             members = self.members(case := self._survivor(case))
             for member in members:
                 self.link_of(member)["ring"] = 0

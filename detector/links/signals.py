@@ -9,7 +9,7 @@ SIGNALS = (
         "sockpuppet",
         "number",
         "The probability that the account and its likeliest other account are one person; 0 without a link. "
-        "One kind of evidence alone gives at most 0.8, and several at most 0.98.",
+        "One kind of evidence gives at most 0.8, and several at most 0.98.",
         "it is {value:.0%} likely to share its owner with another account",
         "ring",
     ),
@@ -26,7 +26,15 @@ SIGNALS = (
         _OF_LINK
         + "how much likelier the likeness in style is for one writer than for two, as a power of ten. "
         "Null with too little text, or where style linking is off.",
-        "the likeness in writing style is 10^{value:.1f} times likelier for one writer than for two",
+        "their likeness in writing style is {value:.1f}, where 0 is chance and 4 is strong",
+    ),
+    Signal(
+        "link_style_lead",
+        "flag",
+        "True once for a pair of accounts outside a ring, when their styles are at least 3,000 times "
+        "likelier for one writer and `sockpuppet` is 0.03 or more.",
+        "it writes very like another account",
+        "ring",
     ),
     Signal(
         "link_name",
@@ -44,7 +52,7 @@ SIGNALS = (
         "link_same_minutes",
         "count",
         _OF_LINK
-        + "separate sittings in which both posted within 10 minutes, among the last 10 visits of each.",
+        + "separate sittings in which both posted within 10 minutes, among each one's last 10 visits.",
         "they posted within minutes of each other on {value} separate occasions",
     ),
     Signal(

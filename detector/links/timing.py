@@ -1,7 +1,7 @@
 """What the times of two accounts' posts say about their being one person, in nats.
 
-Each is a likelihood ratio. The strangers' side is what the site's own accounts do. For one person, every order
-of magnitude of a gap is taken to be as likely as any other.
+Each is a likelihood ratio. The strangers' side is what the site's own accounts do. For one person, every
+order of magnitude of a gap is taken to be as likely as any other.
 """
 
 import numpy as np
@@ -19,7 +19,7 @@ _USUAL_HOURS = 4
 
 @kernel
 def _closeness(gap: float, extent: float, chances: int, unrelated: float) -> float:
-    """For the smallest of several gaps within an extent. A share of one person's gaps is as strangers' are."""
+    """For the least of several gaps in an extent. The `unrelated` share of owners act as strangers do."""
     ratio = extent / (2 * chances * gap * np.log(extent + 2))
     return float(np.log(unrelated + (1 - unrelated) * ratio))
 

@@ -20,7 +20,7 @@ USE = np.dtype(
     ]
 )
 _REUSED = 0.1
-"""The share of a person's features that are taken from their other account, and not from the site at large."""
+"""The share of a person's features that are taken from their other account, and not from the site."""
 _ON_ONE_TARGET = 0.4
 """Strangers who write on one subject share its words."""
 _MOST = 4.0

@@ -7,8 +7,10 @@ from safetensors.numpy import load, save
 
 from detector.arrays.hashing import keys_of
 from detector.engine import Engine
+from detector.links.model import NEAR_ON_TARGET, PRIOR
 from detector.links.pages import ITEMS, PAGE_BYTES, TAKEN
 from detector.links.records import ACCOUNT, PROFILE
+from detector.links.survey import surveys
 from detector.rules.load import load_rules
 from detector.state.limits import Limits
 from detector.state.rows import DAY, MINUTE
@@ -47,6 +49,60 @@ def test_style_alone_finds_the_other_account_and_is_only_a_lead(alphabet):
     assert 0.7 <= site.scores["sockpuppet"].max() <= 0.8
     assert site.alerts and "high" not in {alert.severity for alert in site.alerts}
     assert "link_style" in {reason.signal for reason in site.alerts[0].reasons}
+
+
+def test_a_likeness_too_weak_for_a_ring_is_one_low_lead_that_can_be_dismissed():
+    for strictness in range(0, 30, 2):  # as on ever larger sites
+        site = Site([])
+        site.links.model["pair"][0, PRIOR] -= strictness
+        if not site.add(crowd(), twins()).in_rings():
+            break
+    (alert,) = site.alerts
+    assert (list(alert.rules), alert.severity) == (["alike_in_style"], "low")
+    assert {alert.author, *alert.related.accounts} == {"main", "puppet"}
+    site.add(verdict(400, "case", alert.case), twins(start=20, count=2, device="phone"))
+    assert site.scores["sockpuppet"].max() < 0.01 and len(site.alerts) == 1
+
+
+def test_no_score_is_certain():
+    site = Site(crowd(), twins(device="phone", email="one@example.org", author_name="quillfeather"))
+    assert 0.95 < site.scores["sockpuppet"].max() < 0.99 and max(alert.score for alert in site.alerts) < 0.99
+
+
+def test_a_review_repeated_on_variants_is_one_shared_target():
+    reviews = [
+        event(
+            20 * who + at, f"u{who}", 24 * who, type="review", target=f"size{at}", text=text, device="phone"
+        )
+        for who, text in enumerate(("Fits well.", "Too tight for me."))
+        for at in range(6)
+    ]
+    named = [review | {"author_name": "quillfeather"} for review in reviews]
+    assert Site(named).last("u1")["link_shared_targets"] == 1
+
+
+@pytest.mark.parametrize(("usual_hours", "is_telling"), [(1 / 12, False), (2000, True)])
+def test_minutes_apart_on_a_target_tells_only_where_strangers_are_not(usual_hours, is_telling):
+    strangers = [
+        event(at, f"u{at}", 1 + at // 2 + at % 2 * usual_hours, target=f"t{at // 2}") for at in range(200)
+    ]
+    pair = [event(500 + at, name, 3000.5 + at / 12, target="page") for at, name in enumerate("ab")]
+    site = Site(strangers, pair)
+    (survey,) = surveys(site.links.stores)
+    nearness = survey.score(np.array([[200, 201]]), site.links.model).terms[0, NEAR_ON_TARGET]
+    assert nearness > 2 if is_telling else nearness < 0
+
+
+def test_short_posts_on_a_crowded_target_find_their_partner_by_wording():
+    posts = [event(at, f"u{at}", target=f"t{at % 12}", text=writing(f"u{at}", 0, 8)) for at in range(500)]
+    posts[17]["text"], posts[17 + 12 * 9]["text"] = "fixd teh speling ,, thx", "teh refs r fixd ,, thx"
+    assert Site(posts).likeliest()["u17"] == "u125"
+
+
+def test_candidates_reach_past_the_latest_accounts_of_a_target():
+    posts = [event(at, f"u{at}", target=f"t{at % 20}") for at in range(500)]
+    posts[3]["author_name"], posts[483]["author_name"] = "Marble fan 88", "MarbleArch88"
+    assert Site(posts).likeliest()["u483"] == "u3"
 
 
 def test_a_second_kind_of_evidence_makes_it_high():

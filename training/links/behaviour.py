@@ -18,18 +18,9 @@ from training.links.examples import read_posts
 from training.links.puppets import sites_with_puppets
 
 CORPORA = ("haacked_blog", "qatar_living", "cmv_ad_hominem", "amazon_5core", "reddit_politics")
-FITTED = [
-    m.WORDING,
-    m.TARGETS,
-    m.MINUTES,
-    m.DATED,
-    m.NEAR_ON_TARGET,
-    m.NEAR,
-    m.DEBUT,
-    m.RELAY,
-    m.REGULARS_RELAY,
-    m.HOURS,
-]
+FITTED = [m.WORDING, m.TARGETS, *range(m.DATED, m.REGULARS_RELAY + 1), m.HOURS]
+_KEPT = [m.STYLE, m.MINUTES]
+"""The made-up puppets too seldom share many sittings for that weight to be fitted."""
 _PAIRS_OF_A_SITE = 60
 """A site with more pairs of one owner counts as if it had this many."""
 
@@ -45,7 +36,7 @@ def _examples(events: pl.DataFrame, persons: pl.DataFrame, model: np.ndarray) ->
     (survey,) = surveys(links_after([events]).stores)
     pairs, same, weights = sample_pairs(np.concatenate(list(survey.candidates())), owners_of(survey, persons))
     terms = survey.score(pairs, model).terms
-    offsets = terms[:, m.STYLE] + np.log(same.sum() / weights[~same].sum())
+    offsets = terms[:, _KEPT] @ model["pair"][0, _KEPT] + np.log(same.sum() / weights[~same].sum())
     return terms[:, FITTED], same, weights * min(_PAIRS_OF_A_SITE / same.sum(), 0.5), offsets
 
 
