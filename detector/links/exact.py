@@ -14,6 +14,7 @@ from detector.links.population import (
     cosine,
     freeze,
     measure,
+    note_chance,
     scale_of,
 )
 from detector.links.shortlist import rank
@@ -79,7 +80,10 @@ def _compare_all(population: Record, counts: Ragged, profiles: Array, block: Arr
                 own, alike = profiles[at], 0.0
                 for view in range(2):
                     product = totals[view, at - start] * scales[view]
-                    alike += cosine(population, view, product, own.measures, theirs.measures) / 2
+                    likeness = cosine(population, view, product, own.measures, theirs.measures)
+                    alike += likeness / 2
+                if (at + other) % max(len(profiles) // 8, 1) == 0:
+                    note_chance(population, likeness)
                 if alike > own.similarities[-1] or not own.neighbours[-1]:
                     rank(own.neighbours, own.similarities, other + 1, alike)
                 if alike > theirs.similarities[-1] or not theirs.neighbours[-1]:

@@ -51,12 +51,13 @@ _DISGUISE = -2.0
 """People can change how they write, so unlike styles count for no more than this against a link."""
 _LEAST_DISCOUNT, _MOST_DISCOUNT = 0.1, 0.3
 """People who talk to each other take up each other's words. The more they did, the less it counts."""
-_LEAD_STYLE, _LEAD_SCORE = 8.0, 0.03
+_LEAD_STYLE, _LEAD_GAP, _LEAD_SCORE = 8.0, 0.2, 0.03
 """On a large site some stranger always writes alike, so even this much style leaves a low score."""
 _CIRCLE, _WITHIN_CIRCLE = 1.5, 0.4
 """A club of reviewers or two long debaters share targets, times and words all at once. Beyond the site's size
 and this margin, only this share of such evidence counts."""
-_OFFSET = 0.03
+_OFFSET, _HIGHEST_BACKGROUND = 0.03, 0.13
+_OVER_BACKGROUND = STYLE_TERMS.index("over_background")
 _LEAST_GAP, _MOST_GAP = -0.3, 0.5
 
 
@@ -109,7 +110,11 @@ def describe_style(
         return False
     terms[0], terms[1], terms[2], terms[3] = 1, _log(words), _log(marks), _log(min(words, marks))
     terms[4], terms[5] = _log(min(level, their_level)), _log(max(level, their_level))
-    terms[6] = min(max(_log(alike) - _log((level + their_level) / 2), 0), 1)
+    # Among many who write alike, as from one template, a likeness counts only in proportion to theirs.
+    sameness = max((terms[4] + terms[5]) / 2 - _log(_HIGHEST_BACKGROUND), 0)
+    for at in range(1, 6):
+        terms[at] -= sameness
+    terms[_OVER_BACKGROUND] = min(max(_log(alike) - _log((level + their_level) / 2), 0), 1)
     # A far closer rival says no more than a slightly closer one, since it may be the owner's third account.
     for at, other in ((7, min(rival, their_rival)), (8, max(rival, their_rival))):
         terms[at] = min(max(_log(alike) - _log(other), _LEAST_GAP), _MOST_GAP)
@@ -135,7 +140,8 @@ def add_style(style_weights: Array, style_terms: Array, visits: int, terms: Arra
     if ratio > 0 and meetings:
         ratio *= 1 - min(_LEAST_DISCOUNT + meetings / max(visits, 1) / 2, _MOST_DISCOUNT)
     terms[STYLE] = max(ratio, _DISGUISE + (ratio - _DISGUISE) / 50)
-    link.style, link.lead = ratio / np.log(10), ratio >= _LEAD_STYLE and 4 * meetings <= visits
+    link.style = ratio / np.log(10)
+    link.lead = ratio >= _LEAD_STYLE and style_terms[_OVER_BACKGROUND] >= _LEAD_GAP and 4 * meetings <= visits
 
 
 @kernel

@@ -20,6 +20,8 @@ POPULATION = np.dtype(
         ("grain", "f8"),  # the sum over the samples of the rate that a single mark makes
         ("added", "i8"),
         ("usual_typicality", "f8"),
+        ("chance", "f8"),  # the mean square of the cosine in marks of two writers taken at random
+        ("chances", "i8"),
         ("edition", "i8"),  # names the frozen statistics; 0 before the first
     ]
 )
@@ -30,6 +32,8 @@ _PER = 1000
 _VARIANCE_FLOOR, _GRAIN_FLOOR = 0.005, 0.02
 _WIDESPREAD = np.float32(0.8)
 """A feature's mean is this many standard deviations when about two writers in five use it."""
+_MOST_CHANCE = 0.2
+"""Two writers taken at random may be one person, which must not pass for chance."""
 _COMMON_RATE, _FEW_MARKS = 0.8, 5.0
 ROOTS = np.sqrt(np.arange(MOST_COUNT + 1)).astype(np.float32)
 # Whole numbers add up several times faster than floats, whose order the compiler must keep.
@@ -162,3 +166,10 @@ def disagreement(population: Record, first: Array, second: Array) -> float:
         if b:
             their_at, their_feature, their_count = _next_common(population, theirs, their_at, their_feature)
     return float(np.log(chi_square / freedom))
+
+
+@kernel
+def note_chance(population: Record, marks: float) -> None:
+    """Note the cosine of two writers who were not chosen for being alike."""
+    population.chances += 1
+    population.chance += (min(abs(marks), _MOST_CHANCE) ** 2 - population.chance) / min(population.chances, 500)

@@ -5,7 +5,7 @@ import numpy as np
 from detector.arrays.hashing import combine
 from detector.arrays.kernels import Array, Record, kernel, signed
 from detector.links.pages import read
-from detector.links.population import TYPICALITY, add_sample, freeze, measure, set_query, similarity
+from detector.links.population import TYPICALITY, add_sample, freeze, measure, note_chance, set_query, similarity
 from detector.links.records import Style, discard, enter, key_at
 from detector.links.shortlist import SHORTLIST, list_and_look_up, rank
 from detector.links.writing import digest, forget_counts
@@ -84,6 +84,7 @@ def _find_neighbours(style: Style, population: Record, site: Record, serial: int
     list_and_look_up(style.habits, population, packed, serial, site.profiles, scratch, row)
     # The newest profiles fill a short list, so that there is always a background to judge the best against.
     shortlist = scratch.shortlist[: SHORTLIST + _KEPT_NEIGHBOURS]
+    shortlist[SHORTLIST - 1] = stranger = 1 + signed(combine(serial, site.searches) >> np.uint64(1)) % site.profiles
     for at in range(len(shortlist)):
         if at >= SHORTLIST:
             shortlist[at] = profile.neighbours[at - SHORTLIST]
@@ -100,6 +101,8 @@ def _find_neighbours(style: Style, population: Record, site: Record, serial: int
             other = style.profiles.records[place]
             theirs = scratch.other[: load(style, population, other_slot, other, scratch.other)]
             words, marks = similarity(population, scratch.query, profile.measures, theirs, other.measures)
+            if other_serial == stranger:
+                note_chance(population, marks)
             rank(profile.neighbours, profile.similarities, other_serial, (words + marks) / 2)
             rank(other.neighbours, other.similarities, serial, (words + marks) / 2)
     set_query(population, packed, scratch.query, False)
