@@ -57,6 +57,9 @@ _CIRCLE, _WITHIN_CIRCLE = 1.5, 0.4
 """A club of reviewers or two long debaters share targets, times and words all at once. Beyond the site's size
 and this margin, only this share of such evidence counts."""
 _OFFSET, _HIGHEST_BACKGROUND = 0.03, 0.13
+_USUAL_CHANCE = 0.06
+"""On real sites, strangers' cosines in marks stray less than this from 0. Where they stray further, the
+writers fall into a few kinds, and a likeness says less."""
 _OVER_BACKGROUND = STYLE_TERMS.index("over_background")
 _LEAST_GAP, _MOST_GAP = -0.3, 0.5
 
@@ -121,6 +124,9 @@ def describe_style(
     terms[9] = np.log(min(first.size, second.size) / 2000)
     terms[10] = np.log(max(first.size, second.size) / 2000)
     terms[11] = np.log(min(profiles, 20_000) / 1000)
+    trust = min(_USUAL_CHANCE / np.sqrt(population.chance + 1e-9), 1)
+    for at in range(len(STYLE_TERMS)):
+        terms[at] *= trust
     return True
 
 

@@ -172,4 +172,6 @@ def disagreement(population: Record, first: Array, second: Array) -> float:
 def note_chance(population: Record, marks: float) -> None:
     """Note the cosine of two writers who were not chosen for being alike."""
     population.chances += 1
-    population.chance += (min(abs(marks), _MOST_CHANCE) ** 2 - population.chance) / min(population.chances, 500)
+    population.chance += (min(abs(marks), _MOST_CHANCE) ** 2 - population.chance) / min(
+        population.chances, 500
+    )

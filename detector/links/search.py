@@ -5,7 +5,15 @@ import numpy as np
 from detector.arrays.hashing import combine
 from detector.arrays.kernels import Array, Record, kernel, signed
 from detector.links.pages import read
-from detector.links.population import TYPICALITY, add_sample, freeze, measure, note_chance, set_query, similarity
+from detector.links.population import (
+    TYPICALITY,
+    add_sample,
+    freeze,
+    measure,
+    note_chance,
+    set_query,
+    similarity,
+)
 from detector.links.records import Style, discard, enter, key_at
 from detector.links.shortlist import SHORTLIST, list_and_look_up, rank
 from detector.links.writing import digest, forget_counts
@@ -84,7 +92,9 @@ def _find_neighbours(style: Style, population: Record, site: Record, serial: int
     list_and_look_up(style.habits, population, packed, serial, site.profiles, scratch, row)
     # The newest profiles fill a short list, so that there is always a background to judge the best against.
     shortlist = scratch.shortlist[: SHORTLIST + _KEPT_NEIGHBOURS]
-    shortlist[SHORTLIST - 1] = stranger = 1 + signed(combine(serial, site.searches) >> np.uint64(1)) % site.profiles
+    shortlist[SHORTLIST - 1] = stranger = (
+        1 + signed(combine(serial, site.searches) >> np.uint64(1)) % site.profiles
+    )
     for at in range(len(shortlist)):
         if at >= SHORTLIST:
             shortlist[at] = profile.neighbours[at - SHORTLIST]

@@ -6,6 +6,7 @@ import pytest
 from safetensors.numpy import load, save
 
 from detector.arrays.hashing import keys_of
+from detector.drill.traffic import organic
 from detector.engine import Engine
 from detector.links.model import NEAR_ON_TARGET, PRIOR
 from detector.links.pages import ITEMS, PAGE_BYTES, TAKEN
@@ -62,6 +63,11 @@ def test_a_likeness_too_weak_for_a_ring_is_one_low_lead_that_can_be_dismissed():
     assert {alert.author, *alert.related.accounts} == {"main", "puppet"}
     site.add(verdict(400, "case", alert.case), twins(start=20, count=2, device="phone"))
     assert site.scores["sockpuppet"].max() < 0.01 and len(site.alerts) == 1
+
+
+def test_writers_of_a_few_kinds_are_not_linked():
+    """The generated members have one of sixteen ways to punctuate."""
+    assert Site(organic(9000)).alerts == []
 
 
 def test_no_score_is_certain():
