@@ -54,7 +54,7 @@ PAGE_ROOM = 2048
 _MOST_FOR_RECORDS = 0.85
 """More than they ever take of the cap, unless it was lowered at a restart."""
 _FIRST_SEARCH, _FIRST_SEARCH_OF_ONE_POST = 800, 2400
-_REVIEWED_NEIGHBOURS = 3
+_REVIEWED_AFTER_SEARCH = 3
 _ENTRIES = 1  # among a table's counters
 _KEEP = np.True_  # numba would compile `review` a second time for a literal
 
@@ -136,9 +136,9 @@ def _is_due_for_search(account: Record) -> bool:
 
 
 @kernel
-def _nominate_neighbours(style: Style, serial: int, row: Record) -> None:
+def _nominate_neighbours(style: Style, serial: int, most: int, row: Record) -> None:
     profile = style.profiles.records[profile_slot(style, serial, row)]
-    for at in range(_REVIEWED_NEIGHBOURS):
+    for at in range(most):
         if profile.similarities[at] > 1.3 * profile.similarities[len(profile.similarities) // 2]:
             slot, place = account_slot(style, signed(profile.neighbours[at]), row)
             if slot:
@@ -215,6 +215,7 @@ def observe_rows(
         if row.ref_author and row.ref_author != row.author and row.type != ACCOUNT and not row.edited:
             note_support(social.pairs, account, row, row.type == VOTE, scratch)
 
+        neighbours = signed(1)
         if is_post and site.uses_style and flags & OWN_TEXT and (taken_back == row.source or not row.edited):
             add_post(heap, scratch, account, row.key, text, incoming.characters, incoming.tally[0])
             if is_overdue(account):
@@ -222,12 +223,12 @@ def observe_rows(
                 digest(heap, scratch, style.counter[0], account)
             if _is_due_for_search(account):
                 search(style, site, slot, row)
-                is_due = True
+                is_due, neighbours = True, signed(_REVIEWED_AFTER_SEARCH)
 
         link, strong = social.links.records[peek(social.links.index, row.author, row)], 0
         if is_due or (link.other and not link.score):
             nominate(scratch, link.other)
-            _nominate_neighbours(style, signed(account.serial), row)
+            _nominate_neighbours(style, signed(account.serial), neighbours, row)
             nominate_ties(social, site, account, row, scratch)
         if scratch.candidate_count:
             strong = review(social, style, model, site, slot, row, found, _KEEP)

@@ -34,6 +34,7 @@ _WIDESPREAD = np.float32(0.8)
 """A feature's mean is this many standard deviations when about two writers in five use it."""
 _MOST_CHANCE = 0.2
 """Two writers taken at random may be one person, which must not pass for chance."""
+_END = FEATURES << COUNT_BITS
 _COMMON_RATE, _FEW_MARKS = 0.8, 5.0
 ROOTS = np.sqrt(np.arange(MOST_COUNT + 1)).astype(np.float32)
 # Whole numbers add up several times faster than floats, whose order the compiler must keep.
@@ -134,37 +135,35 @@ def similarity(
 
 
 @kernel
-def _next_common(population: Record, entries: Array, at: int, feature: int) -> tuple[int, int, int]:
-    """Go on to a mark that is common on the site. Returns the position after it, the mark, and its count."""
-    least = np.float32(_COMMON_RATE * population.samples)
-    while at < len(entries):
-        entry = signed(entries[np.uint64(at)])
-        at, feature = at + 1, feature + (entry >> COUNT_BITS)
-        if population.sums[np.uint64(2 * feature + 1)] >= least and entry & MOST_COUNT:
-            return at, feature, entry & MOST_COUNT
-    return at, signed(FEATURES), signed(0)
+def _list_common(population: Record, packed: Array, out: Array) -> None:
+    """List the marks that are common on the site, each with its count in the low bits, and then `_END`."""
+    least, feature, size = np.float32(_COMMON_RATE * population.samples), WORD_FEATURES, 0
+    for entry in entries_of(packed, 1):
+        feature += signed(entry) >> COUNT_BITS
+        out[np.uint64(size)] = feature << COUNT_BITS | signed(entry) & MOST_COUNT
+        size += (population.sums[np.uint64(2 * feature + 1)] >= least) & (entry & MOST_COUNT != 0)
+    out[size] = _END
 
 
 @kernel
-def disagreement(population: Record, first: Array, second: Array) -> float:
+def disagreement(population: Record, first: Array, second: Array, room: Array) -> float:
     """The log of how far two writers' rates of the common marks differ, over what chance would give.
 
     A shared subject or quotation makes strangers alike in rare features, but leaves this as it is.
     """
     own_size, their_size = max(float(first[TOTALS + 1]), 1), max(float(second[TOTALS + 1]), 1)
-    own, theirs = entries_of(first, 1), entries_of(second, 1)
-    at, feature, count = _next_common(population, own, signed(0), signed(WORD_FEATURES))
-    their_at, their_feature, their_count = _next_common(population, theirs, signed(0), signed(WORD_FEATURES))
-    chi_square = freedom = _FEW_MARKS
-    while feature < FEATURES or their_feature < FEATURES:
-        a, b = count * (feature <= their_feature), their_count * (their_feature <= feature)
+    own, theirs = room[: len(first)], room[len(first) :]
+    _list_common(population, first, own)
+    _list_common(population, second, theirs)
+    at, their_at, chi_square, freedom = 0, 0, _FEW_MARKS, _FEW_MARKS
+    while own[at] != _END or theirs[their_at] != _END:
+        mark, their_mark = own[at] >> COUNT_BITS, theirs[their_at] >> COUNT_BITS
+        a = (own[at] & MOST_COUNT) * (mark <= their_mark)
+        b = (theirs[their_at] & MOST_COUNT) * (their_mark <= mark)
+        at, their_at = at + (a > 0), their_at + (b > 0)
         if a < MOST_COUNT and b < MOST_COUNT:
             chi_square += (a * their_size - b * own_size) ** 2 / ((a + b) * own_size * their_size)
             freedom += 1
-        if a:
-            at, feature, count = _next_common(population, own, at, feature)
-        if b:
-            their_at, their_feature, their_count = _next_common(population, theirs, their_at, their_feature)
     return float(np.log(chi_square / freedom))
 
 

@@ -114,6 +114,7 @@ SCRATCH = np.dtype(
         ("query", *QUERY),
         ("measures", *MEASURES),
         ("strengths", "f4", (FEATURES,)),
+        ("common", "i4", (FEATURES,)),
         ("histogram", "i4", (256,)),
         ("habit_keys", "u8", (256,)),
         ("voted", "u4", (VOTE_SLOTS,)),

@@ -38,7 +38,7 @@ def compare_styles(style: Style, site: Record, slot: int, other_slot: int, row: 
     set_query(population, packed, scratch.query, True)
     cosines = similarity(population, scratch.query, first.measures, other, second.measures)
     set_query(population, packed, scratch.query, False)
-    likeness = cosines[0], cosines[1], disagreement(population, packed, other)
+    likeness = cosines[0], cosines[1], disagreement(population, packed, other, scratch.common)
     return describe_style(first, second, serials, likeness, population, site.profiles, scratch.style_terms)
 
 

@@ -87,10 +87,10 @@ def _score(
     model: Record,
     pairs: Array,
     row: Record,
-    query: Array,
+    scratch: Record,
     out: Scored,
 ) -> None:
-    population, loaded = writers.population[0], 0
+    population, query, loaded = writers.population[0], scratch.query, 0
     for at in range(len(pairs)):
         link, terms, slot, other_slot = out.links[at], out.terms[at], slots[pairs[at, 0]], slots[pairs[at, 1]]
         weigh_behaviour(social, model, site, slot, other_slot, row, terms, link)
@@ -106,11 +106,8 @@ def _score(
             first, second = writers.profiles[serials[0] - 1], writers.profiles[serials[1] - 1]
             theirs = cell(writers.counts, serials[1] - 1)
             cosines = similarity(population, query, first.measures, theirs, second.measures)
-            likeness = (
-                cosines[0],
-                cosines[1],
-                disagreement(population, cell(writers.counts, loaded - 1), theirs),
-            )
+            own = cell(writers.counts, loaded - 1)
+            likeness = cosines[0], cosines[1], disagreement(population, own, theirs, scratch.common)
             if describe_style(
                 first, second, serials, likeness, population, len(writers.profiles), out.style_terms[at]
             ):
@@ -185,9 +182,9 @@ class Survey:
         out = Scored(
             np.zeros(count, LINK), np.zeros((count, len(TERMS))), np.full((count, len(STYLE_TERMS)), np.nan)
         )
-        social, query = self._stores.social(), self._stores.style().scratch["query"][0]
+        social, scratch = self._stores.social(), self._stores.style().scratch[0]
         pairs = np.ascontiguousarray(pairs, np.int64)
-        _score(social, self.record, self.slots, self._writers, model[0], pairs, self.row, query, out)
+        _score(social, self.record, self.slots, self._writers, model[0], pairs, self.row, scratch, out)
         return out
 
     def likeliest(self, model: Array) -> pl.DataFrame:

@@ -10,7 +10,15 @@ from detector.links import counts, pages
 from detector.links.cleaning import own_texts
 from detector.links.features import FEATURES, MOST_PER_BYTE, WORD_FEATURES, write_features
 from detector.links.names import NAME, NAME_TERMS, describe_names, fold_name
-from detector.links.population import POPULATION, add_sample, freeze, measure, set_query, similarity
+from detector.links.population import (
+    POPULATION,
+    add_sample,
+    disagreement,
+    freeze,
+    measure,
+    set_query,
+    similarity,
+)
 from detector.links.shortlist import rank
 from detector.text.tables import load_table
 from tests.links.writers import writing
@@ -110,6 +118,22 @@ def test_similarity_is_the_cosine_of_weighted_root_rates():
         assert cosine == pytest.approx(
             first @ second / np.linalg.norm(first) / np.linalg.norm(second), abs=0.002
         )
+
+
+def test_disagreement_is_the_chi_square_of_the_common_marks():
+    found = [features(writing(f"person{at // 2}", at, 300 + 20 * at)) for at in range(12)]
+    population, room = np.zeros(1, POPULATION)[0], np.zeros(FEATURES, "i4")
+    for each in found:
+        add_sample(population, packed(each))
+    table = np.array([np.bincount(each, minlength=FEATURES)[WORD_FEATURES:] for each in found])
+    sizes = table.sum(axis=1)
+    is_common = (1000 * table / sizes[:, None]).mean(axis=0) >= 0.8
+    results = [disagreement(population, packed(found[0]), packed(found[other]), room) for other in (1, 2)]
+    for other, result in zip((1, 2), results, strict=True):
+        a, b = table[[0, other]][:, is_common & (table[0] + table[other] > 0)]
+        chi_square = ((a * sizes[other] - b * sizes[0]) ** 2 / ((a + b) * sizes[0] * sizes[other])).sum()
+        assert result == pytest.approx(np.log((chi_square + 5) / (len(a) + 5)))
+    assert results[0] < results[1]
 
 
 def test_lists_in_pages_keep_their_items():
