@@ -13,6 +13,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import normalize, scale
 
 from detector.engine import Engine
+from detector.links.comparison import word_scores
 from detector.links.learn import Quality, judge_links
 from detector.links.model import RING_SCORE
 from detector.links.survey import surveys
@@ -142,17 +143,23 @@ def wikisocks(corpora: Path) -> Iterator[Row]:
 
 
 class Pool:
-    """Scores of chosen pairs of one corpus's accounts, by Cosine Delta and by the product."""
+    """Scores of chosen pairs of one corpus's accounts, by two kinds of Delta and by the product."""
 
     def __init__(self, posts: pl.DataFrame, limits: Limits | None = None) -> None:
         self._links, texts = links_after([posts], limits=limits), documents(posts)
         rates = normalize(CountVectorizer(token_pattern=r"\w+").fit_transform(texts["text"]), "l1")
         common = np.argsort(-rates.sum(axis=0).A1, kind="stable")[:DELTA_WORDS]
         self._words = dict(zip(texts["author"], normalize(scale(rates[:, common].toarray())), strict=True))
+        self._scores = dict(zip(texts["author"], word_scores(texts["text"].to_list()), strict=True))
         (self._survey,) = surveys(self._links.stores)
         self._places = {name: at for at, name in enumerate(self._survey.accounts)}
 
-    def delta(self, pairs: list[tuple[str, str]]) -> np.ndarray:
+    def burrows(self, pairs: list[tuple[str, str]]) -> np.ndarray:
+        return np.array(
+            [-np.abs(self._scores[first] - self._scores[second]).mean() for first, second in pairs]
+        )
+
+    def cosine_delta(self, pairs: list[tuple[str, str]]) -> np.ndarray:
         return np.array([self._words[first] @ self._words[second] for first, second in pairs])
 
     def ours(self, pairs: list[tuple[str, str]]) -> np.ndarray:
@@ -168,7 +175,9 @@ def verification(corpora: Path) -> Iterator[Row]:
             Pool(read_posts(corpora / name), Limits(posts=1)),
             pairs.select("known", "unknown").rows(),
         )
-        areas = (roc_auc_score(pairs["same"] == "1", score(listed)) for score in (pool.delta, pool.ours))
+        areas = (
+            roc_auc_score(pairs["same"] == "1", score(listed)) for score in (pool.cosine_delta, pool.ours)
+        )
         yield f"{name}, test pairs: AUC", *(f"{area:.2f}" for area in areas), goal
 
 
@@ -185,7 +194,7 @@ def federalist(corpora: Path) -> Iterator[Row]:
 
     yield (
         "federalist: disputed papers given to Madison",
-        *map(given_to_madison, (pool.delta, pool.ours)),
+        *map(given_to_madison, (pool.burrows, pool.ours)),
         "12",
     )
 
@@ -200,7 +209,7 @@ def disguises(corpora: Path) -> Iterator[Row]:
         passages = persons.filter(note=kind)
         pairs = [(passage, author) for passage in passages["author"] for author in known["author"]]
         same = passages["person"].to_numpy()[:, None] == known["person"].to_numpy()
-        delta, ours = (score(pairs).reshape(same.shape) for score in (pool.delta, pool.ours))
+        delta, ours = (score(pairs).reshape(same.shape) for score in (pool.cosine_delta, pool.ours))
         baseline, result = (
             same[np.arange(len(same)), scores.argmax(axis=1)].mean() for scores in (delta, ours)
         )

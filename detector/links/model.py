@@ -51,7 +51,7 @@ _DISGUISE = -2.0
 """People can change how they write, so unlike styles count for no more than this against a link."""
 _LEAST_DISCOUNT, _MOST_DISCOUNT = 0.1, 0.3
 """People who talk to each other take up each other's words. The more they did, the less it counts."""
-_LEAD_STYLE, _LEAD_GAP, _LEAD_SCORE = 8.0, 0.2, 0.03
+_LEAD_STYLE, _LEAD_GAP, _LEAD_VISITS, _LEAD_SCORE = 8.0, 0.2, 8, 0.03
 """On a large site some stranger always writes alike, so even this much style leaves a low score."""
 _CIRCLE, _WITHIN_CIRCLE = 1.5, 0.4
 """A club of reviewers or two long debaters share targets, times and words all at once. Beyond the site's size
@@ -147,7 +147,8 @@ def add_style(style_weights: Array, style_terms: Array, visits: int, terms: Arra
         ratio *= 1 - min(_LEAST_DISCOUNT + meetings / max(visits, 1) / 2, _MOST_DISCOUNT)
     terms[STYLE] = max(ratio, _DISGUISE + (ratio - _DISGUISE) / 50)
     link.style = ratio / np.log(10)
-    link.lead = ratio >= _LEAD_STYLE and style_terms[_OVER_BACKGROUND] >= _LEAD_GAP and 4 * meetings <= visits
+    is_varied = visits >= max(_LEAD_VISITS, 4 * meetings)  # a few posts may be alike by their subject alone
+    link.lead = is_varied and ratio >= _LEAD_STYLE and style_terms[_OVER_BACKGROUND] >= _LEAD_GAP
 
 
 @kernel
