@@ -107,7 +107,7 @@ rules:
   - id: change_of_hand
     kind: sockpuppet
     description: >
-      The account may have been sold or taken over. It also fires for a few in a hundred prolific accounts
+      The account may have been sold or taken over. It also fires for one or two in a hundred prolific accounts
       whose owners did not change, so it runs in shadow until a site has seen that it is worth an alert there.
     mode: shadow
     when: link_style_break >= 0.8

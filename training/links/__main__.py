@@ -1,6 +1,6 @@
 """`python -m training.links CORPORA` fits the style weights and writes them to detector/links/weights.json.
 
-Ranking is reported on none of these corpora. The weights of the other evidence are kept.
+Linking by text is reported on none of these corpora. The weights of the other evidence are kept.
 """
 
 from pathlib import Path
