@@ -93,6 +93,7 @@ class Chaos:
         self._fill(self._chance.choice((3, 4)))
 
     def freeze(self) -> None:
+        self._fill(2)
         for worker in self._workers:
             worker.wait_ready()
         victim = self._at_work()
