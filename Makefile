@@ -42,6 +42,7 @@ bench-scale: .venv/bench
 models: .venv/training
 	$(BIN)/python -m training.text $(CORPORA_OPTION)
 	$(BIN)/python -m training.links "$(CORPORA)"
+	$(BIN)/python -m training.links.behaviour "$(CORPORA)"
 	$(BIN)/python -m training.scores $(CORPORA_OPTION)
 
 quality: .venv/bench
