@@ -96,7 +96,7 @@ def explained(cluster: Kafka) -> Iterator[None]:
         hint = "check that it is up, and the settings kafka.brokers, kafka.tls and kafka.sasl"
         if "Authorization" in type(error).__name__:
             hint = "`detector topics --print` lists the permissions needed"
-        elif cluster.sasl.mechanism and "disconnected" in cause:
+        elif cluster.sasl.mechanism and re.search("disconnected|SaslAuthentication", cause):
             hint = "the broker may have refused the credentials or the mechanism in kafka.sasl"
         raise ClusterError(f"Kafka at {', '.join(cluster.addresses)}: {cause[:300]}; {hint}") from None
     finally:
