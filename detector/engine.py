@@ -2,7 +2,7 @@
 
 It does no I/O and reads no wall clock, and its output does not depend on where batches are cut.
 `scan` calls `process`. The daemon calls its two halves on either side of a topic: `describe` in
-`stream/inputs.py`, and `observe` in `stream/state.py`, whose alerts `stream/publisher.py` sends.
+`stream/log.py`, and `observe` in `stream/state.py`, whose alerts `stream/publisher.py` sends.
 """
 
 from collections.abc import Iterator, Mapping
