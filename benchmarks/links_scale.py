@@ -58,7 +58,7 @@ def generated(accounts: int, posts_each=POSTS_EACH, words: int = 45) -> Iterator
 
 def observe(parts: Iterable[pl.DataFrame]) -> tuple[Links, float]:
     """The link family alone, and its CPU microseconds per post."""
-    limits = Limits()
+    limits = Limits(profile_megabytes=2048)  # so that a million accounts all stay
     ledger = Ledger(limits)
     links, spent, posts = Links(limits, ledger.posts), 0.0, 0
     for events in parts:

@@ -87,15 +87,12 @@ def _move(entries: Array, wanted: Array, head: int, table: Array, slots: int, in
     return count
 
 
-def _empty_table(slots: int) -> Array:
-    return zeros(slots + _OVERFLOW, np.dtype(np.uint64))
-
-
 class Bands(Store):
     def __init__(self, posts: Posts, cap: int, wanted: Callable[[PostView], Array]) -> None:
         """`wanted` says for each stored post whether its entries can still lead to a copy."""
         self._posts, self._cap, self._wanted = posts, cap, wanted
-        self.table = _empty_table(1)
+        self._most_entries = int(cap * BANDS * _HIGHEST_LOAD / _USUAL_LOAD)
+        self.table = self._room = np.zeros(_OVERFLOW + 1, np.uint64)
         self.count = 0
         self._cleaned_at = 0
 
@@ -104,21 +101,33 @@ class Bands(Store):
         # Cleaning in time keeps 28 bits of a post's number unambiguous.
         stale = self._posts.head - self._cleaned_at > 1 << 27
         if stale or self.count + new_entries > _HIGHEST_LOAD * slots:
-            self._lay_out(self.table, view, self.table)
+            self._lay_out(self.table, view, self.table, in_place=True)
             if not slots / 2 < (fitting := self._fitting_slots(new_entries, view)) < 1.05 * slots:
-                self._lay_out(self.table, view, _empty_table(fitting))
+                self._resize(self.table, view, fitting + _OVERFLOW)
 
     def _fitting_slots(self, new_entries: int, view: PostView) -> int:
-        """Room to grow threefold, but no more than the cap of posts will need at the present rate."""
-        growth = min(max(self._cap / max(self._posts.head - view.base, 1), 1), 3)
+        """Room to double, but no more than the cap of posts will need at the present rate."""
+        growth = min(max(self._cap / max(self._posts.head - view.base, 1), 1), 2)
         return int((self.count * growth + new_entries) / _USUAL_LOAD) + 1
+
+    def _resize(self, entries: Array, view: PostView, length: int) -> None:
+        if entries is self.table and len(entries) < length <= len(self._room):
+            # Fresh pages cost more than the moving, so the table grows where it is. From the far end of
+            # its new extent, no entry has to move forward.
+            table, shift = self._room[:length], length - len(entries)
+            table[shift:].data[:] = entries.data
+            table[: min(shift, len(entries))] = 0
+            self._lay_out(table[shift:], view, table, in_place=True)
+        else:
+            self._room = zeros(max(length, int(self._most_entries / _USUAL_LOAD)), entries.dtype)
+            self._lay_out(entries, view, self._room[:length], in_place=False)
 
     def _by_age(self, view: PostView) -> Array:
         return np.concatenate([[False], self._wanted(view)[::-1], [False]])
 
-    def _lay_out(self, entries: Array, view: PostView, table: Array) -> None:
-        head, slots = self._posts.head, len(table) - _OVERFLOW
-        self.count = _move(entries, self._by_age(view), head, table, slots, entries is table)
+    def _lay_out(self, entries: Array, view: PostView, table: Array, in_place: bool) -> None:
+        head = self._posts.head
+        self.count = _move(entries, self._by_age(view), head, table, len(table) - _OVERFLOW, in_place)
         self.table, self._cleaned_at = table, head
 
     def own_arrays(self) -> Dump:
@@ -129,8 +138,7 @@ class Bands(Store):
     def load(self, dump: Dump) -> None:
         view, entries = self._posts.view(), dump["entries"]
         self.count = len(entries)
-        self._lay_out(entries, view, _empty_table(self._fitting_slots(0, view)))
+        self._resize(entries, view, self._fitting_slots(0, view) + _OVERFLOW)
 
     def usage(self) -> Iterator[Usage]:
-        most = int(self._cap * BANDS * _HIGHEST_LOAD / _USUAL_LOAD)
-        yield Usage("", self.count, most, self.table.nbytes, 0)
+        yield Usage("", self.count, self._most_entries, self.table.nbytes, 0)
