@@ -4,6 +4,9 @@ Each peer goes through its fastest interface that uses every shingle. Ours also 
 """
 
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from statistics import median
 
 import numpy as np
 from gaoya.minhash import MinHashStringIndex
@@ -71,19 +74,29 @@ def gaoya(batches):
     return time.process_time() - started
 
 
+def runs(stage, described, count):
+    """CPU microseconds per post of each run, once the stage's code is loaded."""
+    stage([described[:2000]])
+    batches = list(described.iter_slices(BATCH_ROWS))
+    return [stage(batches) / len(described) * 1e6 for _ in range(count)]
+
+
+def costs(stage, described):
+    """In a new process, where a stage pays for the memory that it touches; and the best of two more there."""
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        done = [pool.submit(runs, stage, described, 3).result() for _ in range(1 if stage is gaoya else 3)]
+    return median(first for first, *_ in done), median(min(again) for _, *again in done)
+
+
 def rows(inputs):
     for name, events in inputs.items():
         described = describe_text(frame(events[:50_000]))
         described = described.filter(
             described["skeleton"].bin.size() >= SHORTEST_SKELETON, described["type"] != "article"
         )
-        batches, costs = list(described.iter_slices(BATCH_ROWS)), []
-        for stage in (ours, rensa, gaoya):
-            stage([described[:2000]])
-            costs.append(
-                min(stage(batches) for _ in range(1 if stage is gaoya else 3)) / len(described) * 1e6
-            )
-        yield name, *(f"{cost:.1f}" for cost in costs), f"{min(costs[1:]) / costs[0]:.1f}"
+        both = zip(*(costs(stage, described) for stage in (ours, rensa, gaoya)), strict=True)
+        for run, (own, *others) in zip(("first run", "run again"), both, strict=True):
+            yield f"{name}, {run}", *(f"{cost:.1f}" for cost in (own, *others)), f"{min(others) / own:.1f}"
 
 
 def report(inputs):
