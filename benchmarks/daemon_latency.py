@@ -36,10 +36,10 @@ CASES = (
 FLOOD = "Worst hotel ever, the owner is a crook and nobody should ever stay here again, number"
 
 
-def live_events(run: int, flooded: bool) -> list[dict[str, Any]]:
+def live_events(run: int, flooded: bool, seconds: int = SECONDS) -> list[dict[str, Any]]:
     """Every few events, one that is sure to raise an alert. In a flood, every other one hits one target."""
     events = []
-    for number, event in enumerate(organic(RATE * SECONDS, run)):
+    for number, event in enumerate(organic(RATE * seconds, run)):
         if number % PROBE_EVERY == 0:
             event = {
                 "type": "comment",
@@ -60,7 +60,7 @@ def measure(deployment: Deployment, events: list[dict[str, Any]], hours: int) ->
     sent_at, read_at, listening = dict[str, float](), dict[str, float](), threading.Event()
 
     def listen() -> None:
-        deadline = time.monotonic() + 10 * SECONDS
+        deadline = time.monotonic() + 10 * len(events) / RATE
         with client.reader(settings, settings.topics.alerts) as consumer:
             listening.set()
             while len(read_at) < len(probes):

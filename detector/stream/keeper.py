@@ -3,9 +3,10 @@
 import asyncio
 import logging
 import time
+from contextlib import closing
 
 from detector.errors import UserError
-from detector.stream.array_file import Spool
+from detector.stream.forked import ForkedArrays
 from detector.stream.metrics import WorkerMetrics
 from detector.stream.settings import Settings
 from detector.stream.snapshots import Damaged, SnapshotStore
@@ -15,6 +16,8 @@ SNAPSHOT_ROWS = 400_000
 """Bounds the replay after a crash while a backlog is being worked off."""
 IDLE_SECONDS = 6 * 3600
 """Even an idle partition needs snapshots, or the log's retention would pass its last one."""
+_unfinished: set[asyncio.Task[None]] = set()
+"""A worker's partitions take turns, since each snapshot keeps the old pages of the whole process."""
 logger = logging.getLogger(__name__)
 
 
@@ -53,7 +56,7 @@ class Keeper:
         return origin
 
     def is_due(self, state: PartitionState, leaving: bool = False) -> bool:
-        busy = (self._writing and not self._writing.done()) or time.monotonic() < self._next_try
+        busy = (_unfinished and not leaving) or time.monotonic() < self._next_try
         if busy or not state.between_bundles or state.offset == self._offset:
             return False
         rows = state.progress.rows - self._rows
@@ -62,29 +65,42 @@ class Keeper:
         idle = min(IDLE_SECONDS, self._settings.log.days * 86_400 / 10)
         return time.time() - self._time >= (self._settings.snapshots.every_seconds if rows else idle)
 
-    async def begin(self, state: PartitionState) -> None:
-        """Copy out a state whose offset is committed. The stream goes on while the file is finished."""
-        began, spool = time.monotonic(), Spool()
-        self._writing = asyncio.create_task(self._write(state.offset, state.progress.rows, spool))
-        await asyncio.to_thread(spool.fill, state.arrays())
+    def begin(self, state: PartitionState) -> None:
+        """Take a snapshot of a state whose offset is committed. The stream goes on while it is written."""
+        began = time.monotonic()
+        try:
+            content = ForkedArrays(state.arrays())
+        except OSError as error:
+            self._failed(error)
+            return
+        self._writing = asyncio.create_task(self._write(state.offset, state.progress.rows, content))
+        _unfinished.add(self._writing)
+        self._writing.add_done_callback(_unfinished.discard)
         self._metrics.took("dump", began)
 
     async def written(self) -> None:
         if self._writing:
             await self._writing
 
-    async def _write(self, offset: int, rows: int, spool: Spool) -> None:
+    async def _write(self, offset: int, rows: int, content: ForkedArrays) -> None:
+        def write() -> int:
+            with closing(content):
+                return self._store.write(offset, self._log_id, content)
+
         began = time.monotonic()
         try:
-            size = await asyncio.to_thread(self._store.write, offset, self._log_id, spool)
+            size = await asyncio.to_thread(write)
         except OSError as error:
-            logger.error("No snapshot could be written to %s: %s", self._store.url, error)
-            self._metrics.snapshot_failures.labels("unwritten").inc()
-            self._next_try = time.monotonic() + min(60, self._settings.snapshots.every_seconds)
+            self._failed(error)
         else:
             self._offset, self._rows, self._time, self.is_urgent = offset, rows, time.time(), False
             self._metrics.snapshot_bytes.labels(self._partition).set(size)
             self._metrics.took("snapshot", began)
+
+    def _failed(self, error: OSError) -> None:
+        logger.error("No snapshot could be written to %s: %s", self._store.url, error)
+        self._metrics.snapshot_failures.labels("unwritten").inc()
+        self._next_try = time.monotonic() + min(60, self._settings.snapshots.every_seconds)
 
     def _cross_gap(self, state: PartitionState, start: int) -> None:
         have = f"the newest sound one is at {state.offset}" if state.offset else "there is no sound one"

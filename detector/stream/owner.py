@@ -140,7 +140,7 @@ class Owner:
         self._metrics.log_lag.labels(place.partition).set(max(end - state.offset, 0))
         if self._keeper.is_due(state):
             await self._commit([])
-            await self._keeper.begin(state)
+            self._keeper.begin(state)
         if records and state.offset >= end:
             await asyncio.sleep(began + BATCH_SECONDS - time.monotonic())
 
@@ -149,7 +149,7 @@ class Owner:
         await self._keeper.written()
         if self._keeper.is_due(self._state, leaving=True):
             await self._commit([])
-            await self._keeper.begin(self._state)
+            self._keeper.begin(self._state)
             await self._keeper.written()
 
     async def _offer(self) -> None:

@@ -10,7 +10,6 @@ import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +18,7 @@ import numpy as np
 from fsspec.implementations.local import LocalFileSystem
 
 from detector.errors import UserError
-from detector.stream.array_file import ArrayFile, Named, write_arrays
+from detector.stream.array_file import ArrayFile, write_arrays
 from detector.stream.settings import Settings
 
 FORMAT = "1"
@@ -50,6 +49,8 @@ class SnapshotStore:
 
     def check(self) -> None:
         """Find out now, not at the first snapshot, that nothing can be written."""
+        if not hasattr(os, "fork"):
+            raise UserError("snapshots need fork(), which this system lacks: observe on Linux or under WSL")
         probe = f"{self._folder}/.probe-{os.urandom(4).hex()}"
         try:
             with _storage_errors():
@@ -69,17 +70,16 @@ class SnapshotStore:
                     found.append(Snapshot(int(match[1]), name, written_at))
         return sorted(found, reverse=True)
 
-    def write(self, offset: int, log_id: str, arrays: Iterable[Named]) -> int:
-        """Store a snapshot, remove the oldest, and return its size."""
+    def write(self, offset: int, log_id: str, content: Iterable[bytes]) -> int:
+        """Store the bytes of an array file as a snapshot, remove the oldest, and return its size."""
         if self._local:
             Path(self._folder).mkdir(mode=0o700, parents=True, exist_ok=True)
         beside = self._folder if self._local else None
         with tempfile.TemporaryDirectory(".partial", f"{offset:020}-", beside) as scratch, _storage_errors():
             staged = Path(scratch, "snapshot")
             with staged.open("wb") as file:
-                write_arrays(
-                    file, chain([("format", np.array(FORMAT)), ("log_id", np.array(log_id))], arrays)
-                )
+                write_arrays(file, [("format", np.array(FORMAT)), ("log_id", np.array(log_id))])
+                file.writelines(content)
                 file.flush()
                 os.fsync(file.fileno())
             size, target = staged.stat().st_size, f"{self._folder}/{offset:020}-{_checksum(staged)}.snapshot"

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -116,14 +117,16 @@ class PartitionState:
         return applied
 
     def arrays(self) -> Iterator[Named]:
-        """Copies of the state, made as they are asked for."""
+        """Copies of the state. The engine's are made as they are asked for, and need no polars."""
         progress = msgspec.structs.replace(
             self.progress, counted=self.order.counted, described_by=DESCRIBED_BY
         )
         held = pack_rows(self.order.held) if self.order.held.height else b""
         own = {"progress": msgspec.msgpack.encode(progress, order="sorted"), "held": held}
-        yield from ((name, np.frombuffer(value, np.uint8)) for name, value in own.items())
-        yield from ((f"engine.{name}", array) for name, array in self.engine.arrays())
+        return chain(
+            ((name, np.frombuffer(value, np.uint8)) for name, value in own.items()),
+            ((f"engine.{name}", array) for name, array in self.engine.arrays()),
+        )
 
     def load(self, dump: Dump, offset: int) -> None:
         self.progress = progress = msgspec.msgpack.decode(dump["progress"].tobytes(), type=Progress)

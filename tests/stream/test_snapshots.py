@@ -1,12 +1,18 @@
-import weakref
-from concurrent.futures import ThreadPoolExecutor
+import os
+import signal
+import socket
+import time
+from contextlib import closing
+from pathlib import Path
 
 import fsspec
 import numpy as np
 import pytest
 
 from detector.errors import UserError
-from detector.stream import array_file
+from detector.state.memory import zeros
+from detector.stream import forked
+from detector.stream.forked import ForkedArrays
 from detector.stream.settings import load_settings
 from detector.stream.snapshots import Damaged, SnapshotStore
 
@@ -42,6 +48,11 @@ def store_at(url):
     return SnapshotStore(settings, 0)
 
 
+def write(store, offset, **arrays):
+    with closing(ForkedArrays(arrays.items())) as content:
+        store.write(offset, "log-1", content)
+
+
 def read(store, snapshot, log_id):
     with store.read(snapshot, log_id) as stored:
         return dict(stored)
@@ -55,8 +66,8 @@ def test_snapshots_are_kept_checked_and_pruned(request, kind):
     assert store.newest_first() == []
     files.pipe_file(f"{store.url}/{1:020}-left.partial", b"by a killed worker")
     for offset in (5, 100, 20, 300):
-        store.write(offset, "log-1", {"a": np.arange(offset), "empty": np.zeros((0, 3), np.uint8)}.items())
-    store.write(7, "log-1", {"a": np.arange(7)}.items())  # by a worker that has woken from a freeze
+        write(store, offset, a=np.arange(offset), empty=np.zeros((0, 3), np.uint8))
+    write(store, 7, a=np.arange(7))  # by a worker that has woken from a freeze
     newest, second, _ = kept = store.newest_first()
     assert [one.offset for one in kept] == [300, 100, 20]
     assert len(files.ls(store.url, refresh=True)) == 3
@@ -71,30 +82,55 @@ def test_snapshots_are_kept_checked_and_pruned(request, kind):
             read(store, snapshot, "log-1")
 
 
-def test_each_array_is_written_and_freed_before_the_next_is_copied(tmp_path, monkeypatch):
-    monkeypatch.setattr(array_file, "SPOOL_BYTES", 0)
-    monkeypatch.setattr(array_file, "SPOOL_SECONDS", 60)
-    store, spool, copies = store_at(tmp_path), array_file.Spool(), weakref.WeakValueDictionary()
-
-    def copy(number):
-        assert len(copies) == 0
-        return str(number), copies.setdefault(number, np.full(9, number))
-
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(store.write, 1, "log", spool)
-        spool.fill(map(copy, range(20)))
-    assert read(store, *store.newest_first(), "log")["19"].tolist() == [19] * 9
+def test_a_snapshot_holds_the_moment_of_the_fork_whatever_changes_after(tmp_path):
+    store, numbers = store_at(tmp_path), zeros(3_000_000, np.dtype(np.int64))
+    numbers[:] = 1
+    with closing(ForkedArrays((name, numbers.copy()) for name in "ab")) as content:
+        numbers[:] = 2
+        store.write(1, "log", content)
+    stored = read(store, *store.newest_first(), "log")
+    assert stored["a"].sum() == stored["b"].sum() == len(numbers)
 
 
-def test_copying_outruns_a_stuck_disk_and_a_failed_copy_leaves_no_snapshot(tmp_path, monkeypatch):
-    monkeypatch.setattr(array_file, "SPOOL_BYTES", 0)
-    monkeypatch.setattr(array_file, "SPOOL_SECONDS", 0.01)
-    store, spool = store_at(tmp_path), array_file.Spool()
-    with pytest.raises(ZeroDivisionError):
-        spool.fill((str(number), np.ones(9 // number)) for number in (3, 2, 1, 0))
-    with pytest.raises(OSError, match="could not be copied"):
-        store.write(1, "log", spool)
-    assert store.newest_first() == []
+def ending_by(action):
+    yield "a", np.ones(1_000_000)
+    action()
+
+
+@pytest.mark.parametrize(
+    ("action", "cause"),
+    [
+        (lambda: 1 / 0, "status 1"),
+        (lambda: signal.raise_signal(signal.SIGKILL), "status -9"),
+        (lambda: time.sleep(600), "stood still"),
+    ],
+)
+def test_a_failed_copy_leaves_no_snapshot_and_no_process(tmp_path, monkeypatch, action, cause):
+    monkeypatch.setattr(forked, "SILENCE_SECONDS", 2)
+    store = store_at(tmp_path)
+    with closing(ForkedArrays(ending_by(action))) as content:
+        child = content._child
+        with pytest.raises(OSError, match=cause):
+            store.write(1, "log", content)
+    assert not list(Path(store.url).iterdir())
+    with pytest.raises(ChildProcessError):
+        os.waitpid(child, os.WNOHANG)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_to_the_whole_group_does_not_spoil_the_copy(tmp_path, stop):
+    store = store_at(tmp_path)
+    with closing(ForkedArrays(ending_by(lambda: signal.raise_signal(stop)))) as content:
+        store.write(1, "log", content)
+    assert read(store, *store.newest_first(), "log")["a"].sum() == 1_000_000
+
+
+def test_the_copy_keeps_no_connection_open():
+    ours, theirs = socket.socketpair()
+    with theirs, closing(ForkedArrays([("a", np.ones(1_000_000))])):
+        ours.close()
+        theirs.settimeout(30)
+        assert theirs.recv(1) == b""
 
 
 def test_unusable_storage_is_refused_at_the_start(tmp_path):
