@@ -82,12 +82,14 @@ def open_change(record: Record | None, context: Record, mapping: Translator) -> 
         raise Refusal("malformed", "the change event has no row in `after`")
     row = _available(change["after"])
     row |= {name: before[name] for name in before.keys() & change["after"].keys() - row.keys()} | context
+    was_skipped = bool(before) and mapping.skips(before | context)
     if mapping.skips(row):
-        return _deletion(mapping.translate(row), when) if operation == "u" else None
+        # A draft must not be deleted, or the post that it becomes would count as overtaken by that.
+        return _deletion(mapping.translate(row), when) if operation == "u" and not was_skipped else None
     event = mapping.translate(row)
     if operation == "r":
         return event | {"warm": True}
-    if operation == "c" or (before and mapping.skips(before | context)):
+    if operation == "c" or was_skipped:
         return event if event.get("ts") else event | {"ts": when}
     return _update(event, mapping.translate(before | context) if before else None, when)
 

@@ -44,6 +44,7 @@ def decode(record, envelope, mapping=None, key=None, headers=()):
         (change("u", ROW, ROW | {"state": "hidden"}), [DELETED]),
         (change("u", ROW | {"state": "hidden"}, ROW), [POSTED]),
         (change("c", after=ROW | {"state": "hidden"}), []),
+        (change("u", ROW | {"state": "hidden"}, ROW | {"state": "hidden", "body": "a draft"}), []),
         (change("d", ROW), [DELETED]),
         (change("d", {"pk": 5, "made": 0, "body": "", "stars": 0}), [DELETED]),
         (change("d"), [DELETED]),
