@@ -19,14 +19,18 @@ _STORED = (
     *("author_name", "author_created", "ip", "device", "email", "seen"),
 )
 _OF_CHANGES = ("ref", "ref_type", "subject_type", "subject_id", "verdict", "kind", "moderator")
+_EDITABLE = ("title", "text", "rating")
+_FIXED = [name for name in ("author", "target", *_STORED) if name not in _EDITABLE]
+# A post keeps what an edit that came first has changed. A repeat of a deleted one brings nothing back.
 _INSERT = f"""
     INSERT INTO posts (key, author, target, {", ".join(_STORED)})
     SELECT {", ".join(f"?{n + 1}" for n in range(3 + len(_STORED)))}
     WHERE NOT EXISTS (SELECT 1 FROM erased WHERE key = ?1 OR (key = ?2 AND ts >= ?7))
     ON CONFLICT (key) DO UPDATE SET
-        {", ".join(f"{name} = excluded.{name}" for name in ("author", "target", *_STORED))},
-        partial = 0, deleted = 0, edited = 0, changed = NULL
-    WHERE iif(deleted, excluded.ts > changed, partial AND NOT edited)"""
+        {", ".join(f"{name} = excluded.{name}" for name in _FIXED)},
+        {", ".join(f"{name} = coalesce(iif(edited, {name}, NULL), excluded.{name})" for name in _EDITABLE)},
+        partial = 0, deleted = 0, changed = iif(deleted, NULL, changed)
+    WHERE iif(deleted, ts IS NULL AND excluded.ts > changed, partial)"""
 
 
 def kept_columns(events: pl.DataFrame, seen: pl.Expr) -> pl.DataFrame:
@@ -72,6 +76,7 @@ def _insert(db: Database, rows: Iterable[tuple[Any, ...]]) -> None:
 
 def _change(db: Database, event: dict[str, Any], erased: Names) -> None:
     site, ts, seen = event["site"], event["ts"], event["seen"]
+    author = optional_key(site, "account", event["author_id"])
     match event["type"]:
         case "erase":
             erased += erase_account(db, key(site, "account", event["author_id"]), ts, seen)
@@ -84,9 +89,9 @@ def _change(db: Database, event: dict[str, Any], erased: Names) -> None:
                 db.execute(
                     """UPDATE posts SET title = coalesce(:title, title), rating = coalesce(:rating, rating),
                            text = iif(type = 'article', NULL, coalesce(:text, text)),
-                           edited = 1, changed = :ts
+                           author = coalesce(author, iif(partial, :author, NULL)), edited = 1, changed = :ts
                        WHERE key = :key AND NOT deleted AND coalesce(:ts >= changed, 1)""",
-                    event | {"key": key(site, known, event["ref"])},
+                    event | {"key": key(site, known, event["ref"]), "author": author},
                 )
         case "label":
             kind, name = event["subject_type"], event["subject_id"]

@@ -89,6 +89,22 @@ def test_a_deleted_post_loses_its_words_but_keeps_its_label(db, tmp_path, order)
     assert ("default", "review", "r2", "fake_review") in training_labels(db, "posts")[1]
 
 
+def test_a_repeat_with_a_later_time_does_not_bring_a_deleted_post_back(db, tmp_path):
+    delete = {"type": "delete", "id": "d", "ref": SECRET["id"], "ts": SECRET["ts"] + 1}
+    feed(db, SECRET, delete, SECRET | {"ts": SECRET["ts"] + 2})
+    assert b"SECRET words" not in stored_bytes(db, tmp_path)
+
+
+@pytest.mark.parametrize("edit_names_author", [True, False])
+def test_an_erasure_reaches_a_post_that_was_edited_before_it_was_known(db, tmp_path, edit_names_author):
+    edit = {"type": "edit", "id": "e", "ref": SECRET["id"], "ts": SECRET["ts"] + 1, "text": "SECRET again"}
+    log = [edit | {"author": SECRET["author"]}] if edit_names_author else [edit, SECRET]
+    feed(db, *OTHERS, alert(OTHERS[1], others=[SECRET]), *log)
+    assert column(db, "SELECT text FROM posts WHERE id = 'SECRET-post'") == ["SECRET again"]
+    feed(db, ERASE)
+    assert b"SECRET" not in stored_bytes(db, tmp_path)
+
+
 def test_a_delete_finds_the_right_post_where_ids_repeat(db):
     article = {"type": "article", "id": "r0", "ts": START, "title": "News", "author": "editor"}
     feed(db, article, OTHERS[0], alert(OTHERS[0]))
