@@ -13,7 +13,7 @@ from detector.signals.batch import Batch
 from detector.state import admission
 from detector.state.limits import Limits
 from detector.state.posts import Posts, PostView, stored_names
-from detector.state.rows import COMMENT, DAY, EDIT, FOREVER, ROW, UNDATED, times_of, types_of
+from detector.state.rows import COMMENT, DAY, DELETE, EDIT, ERASE, FOREVER, ROW, UNDATED, times_of, types_of
 from detector.state.sites import SITE
 from detector.state.store import Versioned
 from detector.state.table import Table
@@ -62,15 +62,19 @@ class Ledger(Versioned):
         incoming = _incoming(events)
         count, edits = len(events), int(np.count_nonzero(incoming.rows["type"] == EDIT))
         new_bytes = sum(len(column.values) for column in incoming[3:])
-        posts = self.posts.view(count, new_bytes + edits * (admission.LONGEST_SKELETON + _LONGEST_NAMES))
+        # An edit replaces a stored post, and may leave a stand-in, which its post replaces in turn.
+        replaced = 2 * edits + admission.count_stand_ins(self.ids.index, self.ids.records, incoming.rows)
+        posts = self.posts.view(
+            count, new_bytes + replaced * admission.LONGEST_SKELETON + edits * _LONGEST_NAMES
+        )
         self.sites.reserve(count)
         self.ids.reserve(count + 3 * int(np.count_nonzero(incoming.refs)))
         self.erasures.reserve(count)
         tables = (self.sites, self.ids, self.erasures)
         registers = admission.Registers(*(part for table in tables for part in (table.index, table.records)))  # type: ignore[arg-type]
-        rows = np.zeros(count + edits + 1, ROW)
+        rows = np.zeros(count + replaced + 1, ROW)
         rows = rows[: admission.admit_all(registers, posts, incoming, rows)]
-        if len(rows) != count or edits:
+        if len(rows) != count or replaced:
             events = events[rows["source"]]
         return _batch(events, rows, posts)
 
@@ -119,6 +123,12 @@ def _incoming(events: pl.DataFrame) -> admission.Incoming:
         change += np.nan_to_num(rows["rating"] * 100).astype(np.uint64)
         rows["key"] = np.where(is_edit, pair_keys(rows["key"], change | np.uint64(1)), rows["key"])
         ids = events["ref"].zip_with(pl.Series(is_edit), ids)
+    if (removes := (rows["type"] == DELETE) | (rows["type"] == ERASE)).any():
+        # Their ids tend to be those of what they remove, which need not be unique. None may be lost to that.
+        what = np.where(
+            rows["type"] == DELETE, refs + ref_types, rows["author"] + rows["time"].astype(np.uint64)
+        )
+        rows["key"] = np.where(removes, pair_keys(rows["key"], what), rows["key"])
     texts = map(from_column, (events["skeleton"], ids, events["author"], events["target"]))
     return admission.Incoming(rows, refs, ref_types, *texts)
 

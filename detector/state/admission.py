@@ -21,11 +21,12 @@ from detector.state.posts import (
 )
 from detector.state.rows import ARTICLE, COMMENT, DELETE, EDIT, ERASE, REVIEW, UNDATED
 from detector.state.sites import advance_clock, latest_time, read_clock
-from detector.state.table import Index, clear, touch
+from detector.state.table import Index, clear, peek, touch
 
 UNKNOWN_TYPE = 255
 LONGEST_SKELETON = 16_384
 # `post` is the post's number, or 0 for other events. `deleted` holds for a post that may not have come yet.
+# Until a post has `arrived`, `post` is a stand-in: what an edit that came first says of it.
 SEEN = np.dtype([("post", "i8"), ("deleted_at", "i8"), ("deleted", "?"), ("arrived", "?")])
 ERASURE = np.dtype([("time", "i8")])
 
@@ -75,9 +76,10 @@ def _type_of_ref(registers: Registers, posts: PostView, row: Record, ref: Record
     for kind in range(ARTICLE + 1):
         seen = _entry(registers.seen_index, registers.seen, combine(ref, kind), row, False)
         rank = seen.post if is_alive(posts, seen.post, row) else 0
+        stands_in = rank != 0 and posts.records[seen.post - posts.base].type == kind
         if rank and row.author and posts.records[seen.post - posts.base].author == row.author:
             rank += row.head
-        if seen.arrived and rank > best_rank:
+        if (seen.arrived or stands_in) and rank > best_rank:
             best, best_rank = kind, rank
     return best
 
@@ -94,13 +96,21 @@ def retract(posts: PostView, number: int, row: Record) -> None:
 
 @kernel
 def _add(posts: PostView, incoming: Incoming, row: Record, seen: Record, old: int) -> None:
-    """Store a post, or pass an article on. An edit takes from post `old` whatever it leaves out."""
-    row.weight, seen.arrived, at = 1, True, row.source
+    """Store a post, or pass an article on.
+
+    An edit takes from post `old` whatever it leaves out. A late post takes what its stand-in `old` changed.
+    """
+    row.weight, at = 1, row.source
     if row.type == ARTICLE:
+        seen.arrived = True
         return
     skeleton = cell(incoming.skeletons, at)[:LONGEST_SKELETON]
+    if old and not row.edited:
+        rating, edited = posts.records[old - posts.base].rating, content(posts, old, SKELETON)
+        row.rating = row.rating if np.isnan(rating) else rating
+        skeleton = edited if len(edited) else skeleton
     parts = skeleton, cell(incoming.ids, at), cell(incoming.authors, at), cell(incoming.targets, at)
-    if old:
+    if old and row.edited:
         post = posts.records[old - posts.base]
         row.author, row.target = post.author, post.target
         row.address, row.device, row.email = post.address, post.device, post.email
@@ -122,8 +132,10 @@ def _change(registers: Registers, posts: PostView, incoming: Incoming, rows: Arr
     old = seen.post if is_alive(posts, seen.post, row) else 0
     if not is_edit:
         seen.deleted, seen.deleted_at = True, row.time
-    elif (seen.deleted and seen.arrived) or (not old and is_kept(posts, seen.post, row)):
-        return 0  # deleted or erased
+    elif seen.deleted and (seen.arrived or row.time <= seen.deleted_at):
+        return 0
+    elif not old and is_kept(posts, seen.post, row):
+        return 0  # erased
     elif not old and not row.has_text and np.isnan(row.rating):
         return 0
     elif old and posts.records[old - posts.base].edited and row.time < posts.records[old - posts.base].time:
@@ -141,6 +153,29 @@ def _change(registers: Registers, posts: PostView, incoming: Incoming, rows: Arr
 
 
 @kernel
+def _share_among_types(registers: Registers, row: Record, ref: Record, kind: int) -> None:
+    """A change that names no type and has overtaken its post holds for whichever type that has."""
+    seen = _entry(registers.seen_index, registers.seen, combine(ref, kind), row, False)
+    for other_kind in range(0 if seen.arrived else ARTICLE + 1):
+        other = _entry(registers.seen_index, registers.seen, combine(ref, other_kind), row, True)
+        if not other.arrived:
+            other.post, other.deleted, other.deleted_at = seen.post, seen.deleted, seen.deleted_at
+
+
+@kernel
+def _refuse_erased(registers: Registers, posts: PostView, row: Record) -> int:
+    """A late post of an erased account counts as deleted, since its edits need not name the account."""
+    seen = _entry(registers.seen_index, registers.seen, row.key, row, True)
+    if seen.arrived:
+        return 0
+    seen.arrived = seen.deleted = True
+    if not is_alive(posts, seen.post, row):
+        return 0
+    retract(posts, seen.post, row)
+    return 1
+
+
+@kernel
 def _admit(registers: Registers, posts: PostView, incoming: Incoming, rows: Array) -> int:
     row = rows[0]
     slot, fresh = touch(registers.site_index, row.site_key, row, True)
@@ -149,11 +184,11 @@ def _admit(registers: Registers, posts: PostView, incoming: Incoming, rows: Arra
     site, row.site = registers.sites[slot], slot
     read_clock(site, row)
     locate(posts, row)
-    if row.type != ERASE and (
+    row.key, removes = combine(row.key, row.type), row.type == ERASE or row.type == DELETE
+    if not removes and (
         _was_erased(registers, row.author, row) or _was_erased(registers, row.ref_author, row)
     ):
-        return 0
-    row.key = combine(row.key, row.type)
+        return _refuse_erased(registers, posts, row) if row.type <= ARTICLE else 0
     seen = _entry(registers.seen_index, registers.seen, row.key, row, True)
     undated_edit = row.type == EDIT and row.time == UNDATED  # it may restore an earlier text
     if (seen.arrived and not undated_edit) or (seen.deleted and row.time <= seen.deleted_at):
@@ -167,23 +202,40 @@ def _admit(registers: Registers, posts: PostView, incoming: Incoming, rows: Arra
     ref, kind = incoming.refs[row.source], int(incoming.ref_types[row.source])
     if ref and kind == UNKNOWN_TYPE:
         kind = _type_of_ref(registers, posts, row, ref)
-    if row.type == DELETE and kind == UNKNOWN_TYPE:
-        for kind in range(ARTICLE + 1):  # it has overtaken its post, whichever type that has
-            row.type = DELETE
-            _change(registers, posts, incoming, rows, kind)
-        return 0
     if row.type == DELETE or row.type == EDIT:
         if kind == UNKNOWN_TYPE:
             kind = COMMENT if np.isnan(row.rating) else REVIEW
-        return _change(registers, posts, incoming, rows, kind)
+        made = _change(registers, posts, incoming, rows, kind)
+        if incoming.ref_types[row.source] == UNKNOWN_TYPE:
+            _share_among_types(registers, row, ref, kind)
+        return made
     number = 0
     if ref and kind != UNKNOWN_TYPE:
         number = _entry(registers.seen_index, registers.seen, combine(ref, kind), row, False).post
     if is_alive(posts, number, row):
         row.ref, row.ref_author = number, posts.records[number - posts.base].author
-    if row.type <= ARTICLE:
+    if row.type > ARTICLE:
+        return 1
+    if not is_alive(posts, seen.post, row):
         _add(posts, incoming, row, seen, signed(0))
-    return 1
+        return 1
+    rows[1] = rows[0]
+    row.ref = row.ref_author = 0
+    retract(posts, seen.post, row)
+    _add(posts, incoming, rows[1], seen, seen.post if rows[1].time <= row.time else 0)
+    return 2
+
+
+@kernel
+def count_stand_ins(index: Index, records: Array, rows: Array) -> int:
+    """At most so many of these incoming rows replace a stand-in of an earlier batch."""
+    count = 0
+    for at in range(len(rows)):
+        row = rows[at]
+        row.clock = UNDATED
+        seen = records[peek(index, combine(row.key, row.type), row)]
+        count += seen.post != 0 and not seen.arrived
+    return count
 
 
 @kernel

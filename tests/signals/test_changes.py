@@ -1,11 +1,13 @@
 """Edits, deletes, erasures, repeats and stray times."""
 
+from itertools import permutations
+
 import pytest
 
 from detector.drill.plots import accused_accounts, accused_posts
 from detector.drill.traffic import START
 from detector.state.rows import DAY, HOUR
-from tests.signals.streams import TEXT, post, prose, run, signal
+from tests.signals.streams import TEXT, assert_same_outcome, post, prose, run, signal
 
 
 def change(kind, number, ref, **fields):
@@ -100,3 +102,62 @@ def test_warm_events_feed_the_state_and_raise_nothing():
 def test_an_edit_does_not_bring_an_erased_post_back():
     events = [post(0, text=TEXT), change("erase", 1, None, author="u0"), change("edit", 2, "p0", text=TEXT)]
     assert signal([*events, post(3, text=TEXT)], "dup_copies") == [0, 0]
+
+
+@pytest.mark.parametrize("stated", [True, False])
+@pytest.mark.parametrize("kind", ["review", "comment"])
+def test_a_post_that_comes_after_its_edit_counts_once_with_the_new_text(kind, stated):
+    edit = change("edit", 1, "p0", text=TEXT, ref_type=kind if stated else None)
+    events = [edit, post(0, type=kind, target="t", text=prose(0)), post(2, text=prose(0))]
+    events += [post(n, type=kind, target="t", text=TEXT) for n in (3, 4, 5)]
+    outcome = run(events)
+    assert outcome.scores["dup_copies"].to_list() == [0, 0, 0, 1, 2, 3]
+    assert accused_accounts(outcome.alerts) == {"u0", "u3", "u4", "u5"}
+    assert_same_outcome(outcome, run(events, cuts=[1]))
+
+
+def test_a_review_that_comes_after_its_new_rating_keeps_its_text():
+    first, second = (post(n, type="review", target="t", rating=5, text=TEXT) for n in (0, 2))
+    last = run([change("edit", 1, "p0", rating=1), first, second]).scores.row(-1, named=True)
+    assert (last["dup_accounts"], last["target_mean_rating"], last["target_posts"]) == (1, 1, 1)
+
+
+def test_a_batch_may_hold_only_posts_whose_long_edits_came_first():
+    edits = [change("edit", 50, f"p{n}", text=prose(n, 150)) for n in range(40)]
+    events = [*edits, *(post(n, text="short") for n in range(40)), post(60, text=prose(39, 150))]
+    assert_same_outcome(run(events), run(events, cuts=[40, 80]))
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+@pytest.mark.parametrize("removal", [change("delete", 2, "p0"), change("erase", 2, None, author="u0")])
+def test_a_removed_post_is_no_evidence_in_any_order_of_arrival(removal, order):
+    events = [post(0, type="review", text=TEXT), change("edit", 1, "p0", text=TEXT + " Really."), removal]
+    assert signal([*(events[at] for at in order), post(3, text=TEXT)], "dup_copies")[-1] == 0
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        [post(0, "ann"), change("erase", 1, None, author="ann"), post(2, "ann", text=TEXT)],
+        [post(0, "ann", text=TEXT), change("erase", 3, None, author="bob")],
+    ],
+)
+def test_an_erasure_is_not_lost_to_an_id_that_was_used_before(events):
+    events = [*events, change("erase", 3, None, author="ann"), post(4, text=TEXT)]
+    assert signal(events, "dup_copies")[-1] == 0
+
+
+def test_a_repeated_erasure_spares_what_came_since():
+    erase = change("erase", 1, None, author="ann")
+    assert signal([erase, post(2, "ann", text=TEXT), erase, post(3, text=TEXT)], "dup_copies") == [0, 1]
+
+
+def test_deletes_of_a_review_and_a_comment_may_share_their_id():
+    events = [post(0, type=kind, text=TEXT) for kind in ("review", "comment")]
+    events += [change("delete", 1, "p0", ref_type=kind) for kind in ("review", "comment")]
+    assert signal([*events, post(2, text=TEXT)], "dup_copies")[-1] == 0
+
+
+def test_a_delete_by_an_erased_moderator_holds():
+    events = [change("erase", 2, None, author="mod"), change("delete", 1, "p0", author="mod")]
+    assert signal([post(0, text=TEXT), *events, post(3, text=TEXT)], "dup_copies") == [0, 0]
