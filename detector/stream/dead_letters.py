@@ -15,6 +15,7 @@ from detector.stream.topics import MAX_RECORD_BYTES, find_topics
 
 PREFIX = "__connect.errors."
 CUT_HEADER = f"{PREFIX}truncated"
+RESENT_HEADER = f"{PREFIX}resent", b"true"
 Headers = list[tuple[str, bytes]]
 
 
@@ -94,7 +95,7 @@ def resend_letters(settings: Settings, everything: bool) -> tuple[int, int]:
                     told["topic"],
                     record.value,
                     key=record.key,
-                    headers=[(name, value or b"") for name, value in own_headers(record)],
+                    headers=[*((name, value or b"") for name, value in own_headers(record)), RESENT_HEADER],
                     partition=int(told["partition"]) % inputs[told["topic"]].partitions,
                     timestamp_ms=min(max(int(told["timestamp"]), 0) or record.timestamp, record.timestamp),
                 )

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from detector.events.topics import RegistryUnavailable
-from detector.stream.dead_letters import Letter, dead_letter
+from detector.stream.dead_letters import RESENT_HEADER, Letter, dead_letter
 from detector.stream.inputs import Input
 from detector.stream.log import source_key
 from detector.stream.merge import Merge
@@ -141,7 +141,9 @@ class Intake:
         self._retry_at.pop(topic, None)
         metrics.registry_down.labels(topic).set(0)
         causes = Counter(reject.cause for reject in rejects)
-        if reader.is_mostly_rejected(len(records), len(rejects)):
+        # Dead letters that fail again say nothing of the topic's other records.
+        again = sum(RESENT_HEADER in records[reject.index].headers for reject in rejects)
+        if reader.is_mostly_rejected(len(records) - again, len(rejects) - again):
             reader.paused = True
             metrics.topic_paused.labels(topic).set(1)
             logger.error(

@@ -96,6 +96,18 @@ def test_a_wrong_mapping_or_a_registry_outage_stops_that_topic_alone(simple, com
     assert simple.read(simple.settings.topics.dead_letters) == []
 
 
+def test_resent_letters_that_are_still_bad_do_not_pause_their_topic(simple, comment):
+    worker = simple.start()
+    for _ in range(2):
+        simple.send([record for _ in range(450) for record in (b"{", comment("fine"))])
+        simple.drain()
+    assert "Resent 900 records" in simple.cli("dead-letters", "resend").stderr
+    simple.send([comment(id="live")])
+    wait_for(lambda: simple.accused() or worker.metric("detector_topic_paused"), "an alert or a pause")
+    assert simple.accused() == ["live"]
+    assert len(simple.read(simple.settings.topics.dead_letters)) == 1800
+
+
 def test_dead_letters_keep_the_record_and_can_be_resent(simple, broker, comment, new_topic):
     topic = new_topic("own")
     simple.configure(inputs=[{"topic": topic}])
