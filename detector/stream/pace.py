@@ -108,7 +108,7 @@ class Pace:
         if rows.height:
             if was_held:  # so that the worker which is furthest back never has to wait
                 rows = rows.with_columns(rows["place"].clip(self._last))
-            self._last = rows["place"][-1]
+            self._last, self._mark = rows["place"][-1], START  # no mark so far covers these
             is_live = self._is_live(rows["place"][0]) and not self.is_new
             self._held.append(_Batch(self._ends(), self._last, is_live))
         until = self._until()

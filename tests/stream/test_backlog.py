@@ -125,6 +125,16 @@ def test_disorder_and_stray_dates_stall_nobody(cluster, seed):
     assert len(shared.judged_places()) == 803
 
 
+def test_held_rows_get_their_mark_also_if_an_earlier_one_had_the_same_time(cluster):
+    cluster({})
+    paced, marks = pace.Pace(0.5, 30), []
+    rows = pl.DataFrame([(0, 0, 7, None, None, None)], COLUMNS, orient="row").with_columns(place="ts")
+    for taken, note in ((rows, "7"), (rows, ""), (rows.clear(), "7")):
+        paced.look({("in", 1): pace.Seen(10, 0, note)})
+        marks.append(paced.step(taken, is_behind=True).mark)
+    assert marks == [7, None, 7]
+
+
 def started(cluster, chance):
     shared = cluster({0: [NOW], 1: [NOW]})
     workers = [shared.worker([source], chance) for source in (0, 1)]
