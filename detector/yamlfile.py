@@ -138,6 +138,8 @@ class Document:
         for key in value:
             closed = isinstance(kind, inspect.StructType) and kind.forbid_unknown_fields
             if closed and key not in fields and key != getattr(kind, "tag_field", None):
+                if (name := key.partition(":")[0]) in fields:  # the rest may be a secret
+                    raise self.error(f"put a space after the colon of `{name}`", *place, key)
                 hint = suggest(key, fields) or f"; the keys here are {', '.join(fields)}"
                 raise self.error(f"unknown key `{key}`{hint}", *place, key)
         return {k: self._fit(v, fields.get(k, inspect.AnyType()), (*place, k)) for k, v in value.items()}
@@ -155,7 +157,7 @@ class Document:
     def _node(self, event: Any, events: Iterator[Any], place: Place) -> Any:
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
-                raise self._at(event, f"no anchor is named `{event.anchor}`; quote text that starts with *")
+                raise self._at(event, "no anchor has this name; quote text that starts with *")
             replay = iter(self._anchors[event.anchor])
             return self._node(next(replay), replay, place)
         if len(place) > MAX_DEPTH or len(self._seen) > 2 * MAX_VALUES:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -96,7 +97,7 @@ class Snapshots(Section):
     accept_gap: bool = False
 
     def __post_init__(self) -> None:
-        if re.match(r"\w+://[^/]*@", self.url):
+        if re.match(r"\w+://([^/]*|[^/]*:.*)@", self.url):
             raise ValueError("`url` may not hold credentials; give them in the environment")
 
 
@@ -245,6 +246,12 @@ def read_secret(file: str) -> str:
 def _check(settings: Settings) -> None:
     """What can be judged only once the file and the environment are put together."""
     _ = settings.warm_until
+    for name, place in variables():
+        # Taken as it stands, it would be a secret that anyone can guess.
+        if place[-1] in SECRETS and re.fullmatch(
+            r"\$[{(].*[})]", attrgetter(".".join(place))(settings) or ""
+        ):
+            raise UserError(f"{name} is a variable or command, which is not expanded; give the secret itself")
     sasl, topics = settings.kafka.sasl, settings.topics
     if sasl.mechanism == "OAUTHBEARER":
         if not (sasl.token_file or (sasl.token_url and sasl.client_id and sasl.client_secret)):

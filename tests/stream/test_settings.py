@@ -67,6 +67,11 @@ def test_secrets_come_from_files_and_are_never_shown(load, tmp_path):
         ("kafka: {sasl: {password: hunter2}}", {}, "no `mechanism`"),
         ("kafka: {sasl: {mechanism: OAUTHBEARER}}", {}, "token_file"),
         ("snapshots: {url: 's3://me:hunter2@bucket'}", {}, "may not hold credentials"),
+        ("snapshots: {url: 's3://me:hunter2/x@bucket'}", {}, "may not hold credentials"),
+        ("hash_key: *hunter2", {}, "quote text that starts with"),
+        ("kafka: {sasl: {password:hunter2}}", {}, "space after the colon of `password`"),
+        ("hash_key: ${DETECTOR_HASH_KEY}", {}, "DETECTOR_HASH_KEY.*not expanded"),
+        ("", {"CONSOLE_PASSWORD": "$(openssl rand -hex 32)"}, "DETECTOR_CONSOLE_PASSWORD.*not expanded"),
         ("inputs: [{topic: detector-alerts}]", {}, "detector-alerts is named twice"),
     ],
 )
