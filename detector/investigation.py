@@ -12,6 +12,7 @@ from rich.text import Text
 from detector.engine import Engine
 from detector.errors import UserError
 from detector.links.comparison import Comparison, compare_accounts
+from detector.links.model import ADDRESS, DEVICE, EMAIL, NAME, STYLE, WORDING
 from detector.links.survey import Survey, surveys
 from detector.rules.load import RuleSet
 from detector.safetext import printable
@@ -24,6 +25,7 @@ _FEW_WORDS = 250
 _LETTERS = "ABCDEFGH"
 _PLOT_WIDTH, _PLOT_HEIGHT = 64, 15
 _IS_POST = pl.col("type").is_in(["review", "comment"])
+_POST_NAME = pl.concat_str("type", "id", separator=":")
 
 
 def investigate(
@@ -41,22 +43,34 @@ def investigate(
     events, site = _of_one_site(batches, accounts, post, site)
     if not rules.style_linking.sites.get(site, rules.style_linking.default):
         raise UserError(f"the rules turn style linking off for site {printable(site)}")
+    standing = _standing(events)
     if post:
+        if (kinds := standing.filter(_is_post(post))["type"].n_unique()) != 1:
+            raise UserError(
+                "a review and a comment have that id; write --post review:ID or --post comment:ID"
+                if kinds
+                else f"post {printable(post)} has been deleted or erased"
+            )
         accounts.insert(0, f"post {post}")
-        is_it = _IS_POST & (pl.col("id") == post)
+        is_it = _is_post(post) & _POST_NAME.is_in(standing.select(_POST_NAME).to_series().implode())
         events = events.with_columns(author=pl.when(is_it).then(pl.lit(accounts[0])).otherwise("author"))
     survey, model, posts = _observe(events, rules, files)
+    posts = posts.join(standing, ["type", "id"], "semi", maintain_order="left")
     places = [survey.accounts.index_of(name) for name in accounts]
     if missing := [name for name, place in zip(accounts, places, strict=True) if place is None]:
         raise UserError(f"{printable(missing[0])} has been erased, or has no post, vote or profile")
     if len(accounts) == 1:
         pairs = np.array([(places[0], other) for other in range(len(survey.accounts)) if other != places[0]])
         scored = survey.score(pairs, model)
-        if not scored.terms[:, 2:].any():
+        # Somebody always posted at about the same time, which is no reason to name them.
+        clues = scored.terms[:, [WORDING, NAME, ADDRESS, DEVICE, EMAIL]]
+        is_judged = (scored.terms[:, STYLE] != 0) | (clues > 0).any(axis=1)
+        if not is_judged.any():
             raise UserError(
                 f"{printable(accounts[0])} is too short to be judged; name accounts to compare it with"
             )
-        places += pairs[np.argsort(-scored.links["score"], kind="stable")[:_LIKELIEST_AUTHORS], 1].tolist()
+        ranking = np.argsort(-scored.links["score"], kind="stable")
+        places += pairs[ranking[is_judged[ranking]][:_LIKELIEST_AUTHORS], 1].tolist()
         accounts = survey.accounts[np.array(places)].to_list()
 
     sizes = posts.group_by("author", maintain_order=True).agg(size=pl.col("text").str.len_chars().sum())
@@ -64,7 +78,7 @@ def investigate(
     background = sizes.sort((pl.col("size") / usual).log().abs(), maintain_order=True)["author"][:_BACKGROUND]
     comparison = compare_accounts(posts.filter(pl.col("author").is_in([*accounts, *background])), accounts)
     letters = dict(zip(accounts, _LETTERS, strict=False))
-    names = dict(events.drop_nulls("author_name").select("author", "author_name").iter_rows())
+    names = dict(standing.drop_nulls("author_name").select("author", "author_name").iter_rows())
     yield _accounts_table(comparison, letters, names, posts)
     yield _pairs_table(comparison, letters, names, survey, model)
     if comparison.habits:
@@ -77,12 +91,30 @@ def investigate(
     yield Text("A likeness in style is a lead, not proof. Unlike styles clear nobody: they can be disguised.")
 
 
+def _is_post(name: str) -> pl.Expr:
+    return _IS_POST & ((pl.col("id") == name) | (name == _POST_NAME))
+
+
+def _standing(events: pl.DataFrame) -> pl.DataFrame:
+    """The events that have been neither erased nor deleted."""
+    is_erase, place = pl.col("type") == "erase", pl.int_range(pl.len())
+    is_erased = pl.any_horizontal(
+        (order <= order.filter(is_erase).max()).over("author") for order in (place, pl.col("ts"))
+    )
+    refs = events.filter(type="delete").select(
+        pl.concat_str("ref_type", "ref", separator=":", ignore_nulls=True)
+    )
+    deleted = refs.to_series().implode()
+    is_deleted = _IS_POST & (pl.col("id").is_in(deleted) | _POST_NAME.is_in(deleted))
+    return events.remove(is_erased | is_deleted)
+
+
 def _of_one_site(
     batches: Iterable[pl.DataFrame], accounts: list[str], post: str | None, site: str | None
 ) -> tuple[pl.DataFrame, str]:
     parts = [batch.filter(site=site) if site else batch for batch in batches]
     wanted = {f"account {name}": pl.col("author") == name for name in accounts}
-    wanted |= {f"post {post}": _IS_POST & (pl.col("id") == post)} if post else {}
+    wanted |= {f"post {post}": _is_post(post)} if post else {}
     sites: set[str] | None = None
     for label, condition in wanted.items():
         if not (found := {name for part in parts for name in part.filter(condition)["site"].unique()}):
@@ -102,18 +134,13 @@ def _of_one_site(
 def _observe(
     events: pl.DataFrame, rules: RuleSet, files: dict[str, bytes]
 ) -> tuple[Survey, np.ndarray, pl.DataFrame]:
-    """The site's survey, the pair model, and the author and latest text of each post that still stands."""
+    """The site's survey, the pair model, and the author and latest text of each post."""
     engine = Engine(rules, model=files)
     scores = (engine.process(part).scores for part in events.iter_slices(8192))
     posts = pl.concat(part.select("type", "id", "author", text=content_of(part)) for part in scores)
     if (survey := next(surveys(engine.links.stores), None)) is None:
         raise UserError("the site has fewer than two accounts")
-    deleted = events.filter(type="delete")["ref"].implode()
-    stands = (
-        pl.col("author").is_in(survey.accounts.implode())
-        & ~pl.col("id").is_in(deleted)
-        & (pl.col("text") != "")
-    )
+    stands = pl.col("author").is_in(survey.accounts.implode()) & (pl.col("text") != "")
     return (
         survey,
         engine.links.model,

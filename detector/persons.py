@@ -12,6 +12,7 @@ from detector.links.family import Links
 from detector.links.learn import Quality, fit_logistic, judge_links, owners_of, sample_pairs
 from detector.links.model import BASE_RATE, CROWD, PRIOR, TERMS, load_model, model_files
 from detector.links.survey import Survey, surveys
+from detector.rules.load import RuleSet
 from detector.state.limits import Limits
 
 _LEAST_PEOPLE = 10
@@ -20,10 +21,13 @@ _FIRMNESS = 20.0
 
 
 def links_after(
-    batches: Iterable[pl.DataFrame], files: Mapping[str, bytes] | None = None, limits: Limits | None = None
+    batches: Iterable[pl.DataFrame],
+    files: Mapping[str, bytes] | None = None,
+    limits: Limits | None = None,
+    rules: RuleSet | None = None,
 ) -> Links:
     """The link family of an engine that has seen these events."""
-    engine = Engine(limits=limits, model=files)
+    engine = Engine(rules, limits, files)
     for batch in batches:
         engine.process(batch)
     return engine.links
@@ -72,8 +76,13 @@ def train_links(
     return model_files(model), "\n".join(lines)
 
 
-def evaluate_links(batches: Iterable[pl.DataFrame], labels: pl.DataFrame, files: Mapping[str, bytes]) -> str:
-    links = links_after(batches, files)
+def evaluate_links(
+    batches: Iterable[pl.DataFrame],
+    labels: pl.DataFrame,
+    files: Mapping[str, bytes],
+    rules: RuleSet | None = None,
+) -> str:
+    links = links_after(batches, files, rules=rules)
     sites = list(surveys(links.stores))
     persons = _seen_persons(labels, sites)
     if not persons.select("site", "person").is_duplicated().any():

@@ -87,6 +87,40 @@ def test_what_cannot_be_compared_is_named(extra, accounts, message):
         report(EVENTS + extra, accounts)
 
 
+@pytest.mark.parametrize(
+    ("extra", "message"),
+    [
+        ([event(500, "main", text=GUEST["text"]), event(501, "main", type="erase")], "deleted or erased"),
+        ([event(500, None, text="hello"), event(501, None, type="delete", ref="e500")], "deleted or erased"),
+        ([event(500, None)], "too short"),
+        ([event(500, None, text="one"), event(500, None, type="review", text="two")], "review:ID"),
+    ],
+)
+def test_no_author_is_named_for_a_post_that_is_gone_empty_or_ambiguous(extra, message):
+    with pytest.raises(UserError, match=message):
+        report(EVENTS + extra, [], post="e500")
+
+
+def test_a_type_tells_two_posts_with_one_id_apart():
+    review = event(400, None, type="review", text="Quite another writer")
+    gone = event(401, None, type="delete", ref="e400", ref_type="review")
+    for extra in ([review], [review, gone]):
+        assert report(EVENTS + extra, [], post="comment:e400").splitlines()[2].split()[-2:] == ["1", "300"]
+
+
+def test_what_an_account_wrote_before_its_erasure_is_not_compared():
+    named = [post | {"author_name": "Old Name"} if post["author"] == "main" else post for post in EVENTS]
+    back = [event(500, "main", type="erase"), event(501, "main", text="I am back")]
+    assert report(named + back, ["main", "puppet"]).splitlines()[2].split() == ["A", "main", "1", "3"]
+
+
+def test_evaluation_respects_the_style_switch(tmp_path):
+    (tmp_path / "rules.yaml").write_text("extends: defaults\nstyle_linking: {default: false}\n")
+    batches, labels = [frame(EVENTS)], persons(("main", "1"), ("puppet", "1"))
+    assert "right for 100%" in evaluate_links(batches, labels, {})
+    assert "right for 100%" not in evaluate_links(batches, labels, {}, load_rules(tmp_path))
+
+
 def test_compare_respects_the_style_switch(tmp_path):
     (tmp_path / "rules.yaml").write_text("extends: defaults\nstyle_linking: {default: false}\n")
     with pytest.raises(UserError, match="style linking off"):
