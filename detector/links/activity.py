@@ -20,11 +20,12 @@ from detector.links.records import (
 from detector.state.rows import REVIEW, UNDATED
 from detector.state.table import peek
 
-_TARGET, _IDENTIFIER, _HOUR, _DAY = (np.uint64(n << 56) for n in range(0x81, 0x85))
-_CROWD = 24
+_TARGET, _IDENTIFIER, _HOUR, _DAY, _RUSH = (np.uint64(n << 56) for n in range(0x81, 0x86))
+CROWD = 24
 """An identifier of more accounts than this is a kiosk, an office or a placeholder."""
 _LEAST_SHARED_TARGETS = 3
 DAY_MINUTES, SAME_MINUTES = 1440, 10
+_ON_THE_HEELS = 20
 _RECENT_BAN = 30 * DAY_MINUTES
 _NOBODY = np.uint64(0)
 
@@ -48,6 +49,13 @@ def sign_up_key(site_key: Record, minute: int, whole_day: bool) -> np.uint64:
 @kernel
 def sharers(ties: Keyed, key: Record, row: Record) -> int:
     return signed(ties.records[peek(ties.index, key, row)].count)
+
+
+@kernel
+def rush(ties: Keyed, tag: Record, row: Record) -> float:
+    """The share of a target's accounts, one pair apart, that came on the heels of another."""
+    key = target_key(row.site_key, tag)
+    return min(max(sharers(ties, combine(key, _RUSH), row) - 1, 0) / max(sharers(ties, key, row) - 1, 1), 1.0)
 
 
 @kernel
@@ -127,7 +135,7 @@ def note_identifiers(social: Social, account: Record, row: Record) -> bool:
             account.identifiers[kind] = identifier
             tie = social.ties.records[_join(social.ties, identifier_key(identifier), row)[0]]
             for other in tie.accounts:
-                if other and other != row.author and tie.count <= _CROWD:
+                if other and other != row.author and tie.count <= CROWD:
                     _pair(social.pairs, row.author, other, row).identifiers[kind] = identifier
                     has_met = True
     return has_met
@@ -136,7 +144,8 @@ def note_identifiers(social: Social, account: Record, row: Record) -> bool:
 @kernel
 def _join_target(ties: Keyed, site: Record, tag: Record, row: Record) -> Record:
     """Also learns how far apart in time the site's strangers come to one target."""
-    slot, is_new = _join(ties, target_key(row.site_key, tag), row)
+    key = target_key(row.site_key, tag)
+    slot, is_new = _join(ties, key, row)
     tie, minute = ties.records[slot], minute_of(row.time)
     if is_new:
         site.joins += 1
@@ -146,7 +155,9 @@ def _join_target(ties: Keyed, site: Record, tag: Record, row: Record) -> Record:
             for earlier in (tie.first, tie.last):
                 gap = gap_between(minute, signed(earlier))
                 site.gaps[gap_step(gap)] += gap >= 0
-        tie.last = minute
+        previous, tie.last = signed(tie.last), minute
+        if tie.count > 1 and 0 <= gap_between(minute, previous) <= _ON_THE_HEELS:
+            ties.records[enter(ties, combine(key, _RUSH), row, _NOBODY)].count += 1
     return tie
 
 
@@ -230,7 +241,7 @@ def nominate_ties(social: Social, site: Record, account: Record, row: Record, sc
             key = identifier_key(account.identifiers[at - 2]) if account.identifiers[at - 2] else _NOBODY
         if key:
             tie = social.ties.records[peek(social.ties.index, key, row)]
-            for other in tie.accounts[: TIED if at < 2 or tie.count <= _CROWD else 0]:
+            for other in tie.accounts[: TIED if at < 2 or tie.count <= CROWD else 0]:
                 nominate(scratch, other)
     for author in site.banned[: min(site.bans, len(site.banned))]:
         banned = social.accounts.records[peek(social.accounts.index, author, row)]

@@ -9,7 +9,7 @@ import numpy as np
 from detector.arrays.kernels import Array, Record, kernel, signed
 from detector.links import model as m
 from detector.links.activity import DAY_MINUTES, identifier_key, is_shared, sharers, sign_up_key, target_key
-from detector.links.names import describe_names, name_key
+from detector.links.names import could_be_relatives, describe_names, name_key
 from detector.links.records import (
     ADDRESS,
     DEVICE,
@@ -92,7 +92,6 @@ def _targets(ties: Keyed, site: Record, first: Record, second: Record, row: Reco
 
 @kernel
 def _weigh_times(site: Record, first: Record, second: Record, terms: Array, link: Record) -> None:
-    terms[m.MINUTES] = same_minutes(first, second, link)
     if first.first == NO_MINUTE or second.first == NO_MINUTE:
         return
     span = signed(max(first.last, second.last)) - min(first.first, second.first)
@@ -157,21 +156,23 @@ def weigh_behaviour(
     terms[m.PRIOR], terms[m.CROWD], link.style = 1, crowd, np.nan
     link.support = link.lead = 0
 
-    best = -1
+    best, household = -1, 0
     for kind in range(3):
         identifier = pair.identifiers[kind]
         if first.identifiers[kind] and first.identifiers[kind] == second.identifiers[kind]:
             identifier = first.identifiers[kind]
         if identifier:  # one home has one address and a few devices, so only the strongest counts
-            value = _identifier(kind, sharers(ties, identifier_key(identifier), row), crowd)
+            users = sharers(ties, identifier_key(identifier), row)
+            value = _identifier(kind, users, crowd)
             if value > terms[m.ADDRESS + max(best, 0)]:
                 terms[m.ADDRESS + max(best, 0)] = 0
-                terms[m.ADDRESS + kind], best = value, kind
+                terms[m.ADDRESS + kind], best, household = value, kind, users
     link.identifier = best >= 0 and terms[m.ADDRESS + best] > crowd - 2.5
 
     terms[m.NAME] = name
     terms[m.SUCCESSION] = link.succession = max(_succession(first, second), _succession(second, first))
     terms[m.TARGETS] = _targets(ties, site, first, second, row, link)
+    terms[m.MINUTES] = same_minutes(ties, first, second, row, link)
     _weigh_times(site, first, second, terms, link)
     # Many people sign up in order to post, so a debut together goes with signing up together.
     terms[m.SIGN_UP] = max(_sign_up(ties, site, first, second, row) - max(terms[m.DEBUT], 0), 0)
@@ -186,5 +187,7 @@ def weigh_behaviour(
         link.support += votes + replies
     if link.identifier and best <= DEVICE:  # people who live together also read, post and sign up together
         for term in range(m.TARGETS, m.HOURS + 1):
-            terms[term] /= 5
-        terms[m.NAME] *= min(max((link.name - 0.75) / 0.15, 0), 1) if name > 0 else 0  # and have one surname
+            is_vote_ring = term == m.VOTES and best == DEVICE and household > 2
+            terms[term] /= 2 if is_vote_ring else 5
+        is_telling = name > 0 and not could_be_relatives(first.name, second.name)  # and have one surname
+        terms[m.NAME] *= min(max((link.name - 0.75) / 0.15, 0), 1) if is_telling else 0

@@ -11,7 +11,9 @@ from detector.arrays.hashing import keys_of
 from detector.arrays.kernels import Array, Record
 from detector.arrays.ragged import from_column
 from detector.links import loop
+from detector.links.meetings import meetings, note_meeting
 from detector.links.model import load_model
+from detector.links.names import chosen_names
 from detector.links.records import LINK, MOST_CANDIDATES
 from detector.links.rings import Rings, erase_from_rings
 from detector.links.signals import SIGNALS
@@ -76,13 +78,16 @@ class Links(Family):
         cases, absorbed = np.zeros((2, len(batch)), np.uint64)
         rings: dict[int, _Ring] = {}
         names: dict[int, str] = {}
-        at = 0
+        at, met = 0, meetings(batch)
         while at < len(batch):
             room = stores.make_room()
             tables = keyed(stores.sites), stores.social(), stores.style()
             at, reason, count = loop.observe_rows(
                 *tables, self.model[0], incoming, at, room, self._found, out
             )
+            while met and met[-1][0] <= at:
+                row, identifier = met.pop()
+                note_meeting(Rings(stores, self.model, batch.rows[row]), batch, row, identifier)
             if reason == loop.VERDICT:
                 self._apply_verdict(batch, at)
             elif reason == loop.RING:
@@ -123,7 +128,8 @@ class Links(Family):
                 flags += (is_account & frame["status"].eq_missing(status).to_numpy()) * flag
         created = times_of(frame["author_created"])
         site, author, name, text = map(
-            from_column, (frame["site"], frame["author"], frame["author_name"], content_of(frame))
+            from_column,
+            (frame["site"], frame["author"], chosen_names(frame["author_name"]), content_of(frame)),
         )
         return loop.Incoming(
             rows, flags, created, site, author, name, text, load_table("characters"), self._tally
@@ -153,12 +159,10 @@ class Links(Family):
             batch.frame[column][at] for column in ("subject_type", "subject_id", "kind", "verdict")
         )
         # Without a kind, a verdict on a post is about the post and not about who wrote it.
-        if verdict != "dismiss" or not (
-            kind == "sockpuppet" or (not kind and subject in ("case", "account"))
-        ):
+        if not (kind == "sockpuppet" or (not kind and subject in ("case", "account"))):
             return
         rings = Rings(self.stores, self.model, batch.rows[at])
-        if subject != "case":
+        if subject == "case" and re.fullmatch("[0-9a-fA-F]{16}", name):
+            rings.judge_case(int(name, 16), verdict == "dismiss")
+        elif subject != "case" and verdict == "dismiss":
             rings.dismiss_account(int(batch.rows["ref_author"][at]))
-        elif re.fullmatch("[0-9a-fA-F]{16}", name):
-            rings.dismiss_case(int(name, 16))

@@ -42,7 +42,7 @@ _SEARCHES = MOST_EARLY_SEARCHES + 1
 ROOM = {
     "sites": 1,
     "accounts": 1,
-    "ties": 8,
+    "ties": 9,
     "pairs": 3 * TIED + 1,
     "links": MOST_CANDIDATES + 1,
     "profiles": _SEARCHES,

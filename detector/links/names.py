@@ -4,6 +4,7 @@ Their likeness is rapidfuzz's `Indel`, worked out here because the row loop cann
 """
 
 import numpy as np
+import polars as pl
 
 from detector.arrays.hashing import combine
 from detector.arrays.kernels import Array, Record, kernel, signed
@@ -25,7 +26,19 @@ NAME_TERMS = (
     "build",
 )
 _CAPITALISED, _CAMEL_CASE, _SEPARATED, _NUMBERED = (1 << bit for bit in range(4))
+_SEVERAL_WORDS = _CAMEL_CASE | _SEPARATED
 _KEY_LETTERS = 6
+_STOCK_NAME = (
+    r"(?i)^\W*((an?|amazon|kindle|google|facebook|verified|new|deleted|anonymous|guest|unknown)[ _-]?)*"
+    r"(user(name)?|guest|anon(ym(e|ous)?)?|customer|member|visitor|buyer|player|account|unknown|deleted|removed"
+    r"|null|none|undefined|usu[aá]rio|an[oóô]nimo|invitado|cliente?|utilisateur|(be)?nutzer|gast|kunde"
+    r"|пользователь|гость|аноним|مستخدم|مجهول|زائر|(匿名)?用户|匿名|游客)([_-]\w*[0-9]\w*|[\W0-9_]*)$"
+)
+
+
+def chosen_names(names: pl.Series) -> pl.Series:
+    """Without the names that platforms hand out, such as `user123456` and `Anonymous`."""
+    return names.str.replace(_STOCK_NAME, "")
 
 
 @kernel
@@ -92,6 +105,15 @@ def name_likeness(first: Array, second: Array) -> float:
     for at in range(length):
         common += 1 - (unmatched >> at & 1)
     return 2 * common / (length + other_length)
+
+
+@kernel
+def could_be_relatives(first: Record, second: Record) -> bool:
+    """Both have several words, and neither is just the other with something added at its end."""
+    differ = False
+    for at in range(min(name_length(first.letters), name_length(second.letters))):
+        differ |= first.letters[at] != second.letters[at]
+    return differ and min(first.build & _SEVERAL_WORDS, second.build & _SEVERAL_WORDS) > 0
 
 
 @kernel

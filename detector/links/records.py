@@ -100,7 +100,7 @@ LINK = np.dtype(
 )
 """An account's likeliest other account, and why. With `other` but no score, the link is due for a review."""
 RING = np.dtype([("merged_into", "u8"), ("members", "u8", (RING_SIZE,)), ("is_lead", "?")], align=True)
-"""A lead is a pair that was reported for its style. It is a case, but its accounts are in no ring."""
+"""A lead is a case but no ring: a pair alike in style, a meeting on an identifier, or a dismissed ring."""
 
 MOST_CANDIDATES = 64
 VOTE_SLOTS = 4096

@@ -1,12 +1,14 @@
 """Groups linked accounts into rings, each of which is one case, and applies moderators' verdicts to them."""
 
+from collections import Counter
+from collections.abc import Iterable
 from itertools import combinations, product
 
 import numpy as np
 
 from detector.arrays.hashing import combine
 from detector.arrays.kernels import Array, Record, kernel
-from detector.links.records import LINK, MOST_CANDIDATES, RING_SIZE, Keyed, enter, pair_key
+from detector.links.records import LINK, MOST_CANDIDATES, RING_SIZE, Keyed, discard, enter, pair_key
 from detector.links.review import are_apart, review
 from detector.links.stores import LinkStores, keyed
 from detector.state.table import Table, peek
@@ -154,9 +156,25 @@ class Rings:
             or not self.account_slots(pair).all()
         ):
             return 0, []
-        record = self._put(self._stores.rings, case)
-        record["members"][:2], record["is_lead"] = pair, True
+        self.note_case(case, pair)
         return case, pair
+
+    def _noted(self, case: int) -> list[int]:
+        record = self._get(self._stores.rings, case)
+        return [key for key in record["members"].tolist() if key] if record["is_lead"] else []
+
+    def note_case(self, case: int, accounts: list[int]) -> None:
+        """Add to the accounts of a case that is no ring, so that a verdict on it can reach them."""
+        listed = list(dict.fromkeys(self._noted(case) + accounts))[:RING_SIZE]
+        record = self._put(self._stores.rings, case)
+        record["members"], record["is_lead"] = listed + [0] * (RING_SIZE - len(listed)), True
+
+    def _apart_slots(self, pairs: Iterable[tuple[int, int]]) -> Array:
+        slots = self._slots(self._stores.apart, [int(pair_key(*_keys(list(pair)))) for pair in pairs])
+        return slots[slots > 0]
+
+    def count_apart(self, author: int, others: list[int]) -> int:
+        return len(self._apart_slots(product([author], others)))
 
     def _separate(self, pairs: list[tuple[int, int]]) -> None:
         for first, second in pairs:
@@ -176,18 +194,25 @@ class Rings:
             link["ring"] = 0
             self._separate(list(product([author], others)))
 
-    def dismiss_case(self, case: int) -> None:
-        """The accounts of the ring are all different people."""
+    def judge_case(self, case: int, are_different: bool) -> None:
+        """Separate all the accounts of a case, or take that back."""
         rings = self._stores.rings
-        if rings.index.nodes["site"][self._slots(rings, [case])[0]] == self._row["site"]:
-            if (lead := self._get(rings, case))["is_lead"]:
-                self._separate(list(combinations([key for key in lead["members"].tolist() if key], 2)))
-            members = self.members(case := self._survivor(case))
-            for member in members:
+        slot = self._slots(rings, [case])[0]
+        if not slot or rings.index.nodes["site"][slot] != self._row["site"]:
+            return
+        accounts = self._noted(case := self._survivor(case))
+        if not are_different:
+            for slot in self._apart_slots(combinations(accounts, 2)).tolist():
+                discard(keyed(self._stores.apart), slot)
+            return
+        # A ring that two of its accounts are in has been reported as part of this case.
+        joined = Counter(self.ring_of(key)[0] for key in accounts)
+        for ring in (case, *(ring for ring, count in joined.items() if ring and count > 1)):
+            for member in self.members(ring):
                 self.link_of(member)["ring"] = 0
-            self._separate(list(combinations(members, 2)))
-            if members:
-                self._set_members(case, [])
+                accounts += [] if member in accounts else [member]
+        self._separate(list(combinations(accounts, 2)))
+        self.note_case(case, accounts)
 
 
 def erase_from_rings(stores: LinkStores, authors: Array) -> None:

@@ -7,8 +7,8 @@ order of magnitude of a gap is taken to be as likely as any other.
 import numpy as np
 
 from detector.arrays.kernels import Record, kernel, signed
-from detector.links.activity import SAME_MINUTES, gap_between, gap_step, is_exact
-from detector.links.records import MARKS, NO_MINUTE
+from detector.links.activity import DAY_MINUTES, SAME_MINUTES, gap_between, gap_step, is_exact, rush
+from detector.links.records import MARKS, NO_MINUTE, Keyed
 
 _ONE_SITTING = 180
 _SHORTEST, _LONGEST = 30, 200_000
@@ -68,31 +68,44 @@ def relay(first: Record, second: Record, age: int) -> float:
 
 
 @kernel
-def _sittings(account: Record, other: Record) -> tuple[int, int]:
-    """How many separate sittings the account's latest visits make, and in how many the other posted too."""
-    sittings = together = 0
-    start, has_met = NO_MINUTE, False
+def _is_on_schedule(wait: int) -> bool:
+    """Rounded times, dates in a local zone, nightly imports and daily threads all repeat on the clock."""
+    return wait % 60 == 0 or (wait + SAME_MINUTES) % DAY_MINUTES <= 2 * SAME_MINUTES
+
+
+@kernel
+def _sittings(ties: Keyed, account: Record, other: Record, row: Record) -> tuple[int, int, float]:
+    """How many separate sittings the account's latest visits make, and in how many the other posted too.
+
+    The third count leaves out the meetings that a schedule or a rush on the target explains.
+    """
+    sittings, together, scheduled, unexplained = 0, 0, 0, 0.0
+    start, met, has_met = NO_MINUTE, NO_MINUTE, False
     for visit in range(max(signed(account.visits) - MARKS, 0), account.visits):
-        minute = signed(account.minutes[visit % MARKS])
+        minute, target = signed(account.minutes[visit % MARKS]), account.targets[visit % MARKS]
         if is_exact(minute):
             if abs(minute - start) > _ONE_SITTING:
                 sittings, has_met = sittings + 1, False
             start = minute
-            for theirs in other.minutes[: min(other.visits, MARKS)]:
-                if not has_met and abs(minute - theirs) <= SAME_MINUTES:
-                    together, has_met = together + 1, True
-    return sittings, together
+            for theirs in range(min(other.visits, MARKS)):
+                if not has_met and abs(minute - other.minutes[theirs]) <= SAME_MINUTES:
+                    scheduled += together > 0 and _is_on_schedule(minute - met)
+                    unexplained += 1 - rush(ties, target, row) if other.targets[theirs] == target else 1
+                    together, met, has_met = together + 1, minute, True
+    if 2 * scheduled > together:  # fewer are chance, or one person's habit
+        unexplained *= 1 - scheduled / together
+    return sittings, together, unexplained
 
 
 @kernel
-def same_minutes(first: Record, second: Record, link: Record) -> float:
-    sittings, together = _sittings(first, second)
-    their_sittings, their_together = _sittings(second, first)
-    together = min(together, their_together)
+def same_minutes(ties: Keyed, first: Record, second: Record, row: Record, link: Record) -> float:
+    sittings, together, unexplained = _sittings(ties, first, second, row)
+    their_sittings, their_together, their_unexplained = _sittings(ties, second, first, row)
+    together, unexplained = min(together, their_together), min(unexplained, their_unexplained)
     link.minutes = together if sittings and their_sittings else np.nan
     # Any conversation makes one such sitting, and many make two.
     worth = max(2 * together - 3.5, together / 4)
-    return float(worth * together / np.sqrt(sittings * their_sittings)) if together else 0.0
+    return float(worth * unexplained / np.sqrt(sittings * their_sittings)) if together else 0.0
 
 
 @kernel

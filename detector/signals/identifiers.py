@@ -31,7 +31,8 @@ SIGNALS = tuple(
         Signal(
             f"link_{name}_target_accounts",
             "count",
-            f"Other accounts that posted on this target with this {name} within 7 days.",
+            f"Other accounts that posted on this target with this {name} within 7 days, less those that a "
+            "moderator has found to be other people.",
             f"{{value}} other accounts posted on this target with the same {name} within 7 days",
             f"same_{name}",
         ),

@@ -338,6 +338,7 @@ def test_rings_and_searches_do_not_depend_on_batches_or_restarts():
         + posts_by("third", "owner", start=5)
         + on_one_phone(*"abcabc")
         + verdict(20, "account", "b")
+        + meeting("abxyz", 30, device="phone")
     )
     events.sort(key=lambda event: event["ts"])
     steady, engine = Engine(), Engine()
@@ -362,3 +363,89 @@ def test_an_edit_replaces_pending_features_and_a_new_rating_keeps_them():
     direct = Site([event(0, "a", text=longer)]).links.stores.accounts.records["pending"].sum()
     assert pending(event(1, "a", type="edit", ref="e0", text=longer)) == direct
     assert pending(event(1, "a", type="edit", ref="e0", rating=1)) == pending() < direct
+
+
+@pytest.mark.parametrize(("hour", "drift"), [(5, 0), (18.5, 0), (3, 0.1)], ids=["local", "india", "import"])
+def test_dates_in_a_local_zone_and_nightly_imports_are_not_the_same_minutes(hour, drift):
+    def posts(hour_of):
+        return [
+            event(2 * day + at, author, 24 * day + hour_of(day), target=f"t{day // 3}")
+            for day in range(10)
+            for at, author in enumerate("ab")
+        ]
+
+    assert Site(crowd(), posts(lambda day: hour + drift * Random(day).random())).in_rings() == set()
+    assert Site(crowd(), posts(lambda day: Random(day).uniform(1, 23))).in_rings() == {"a", "b"}
+
+
+def test_the_regulars_of_live_threads_are_no_ring():
+    random, kick_offs = Random(0), [168 * week + 12.3 + 1.4 * week for week in range(8)]
+    fans = [
+        event(100 * week + fan, f"fan{fan}", start + random.uniform(0, 0.3), target=f"match{week}")
+        for week, start in enumerate(kick_offs)
+        for fan in range(20)
+        if random.random() < 0.7
+    ]
+    assert Site(crowd(), fans).in_rings() == set()
+
+
+@pytest.mark.parametrize(
+    ("names", "is_ring"),
+    [
+        (("Mark Richardson", "Mary Richardson"), False),
+        (("Anna Kowalski", "Jan Kowalski", "Ola Kowalski"), False),
+        (("john.smith", "JoanSmith"), False),
+        (("user123456", "user871203"), False),
+        (("user-xk3j9q", "user-xk7j2q"), False),
+        (("Anonymous", "Anonymous"), False),
+        (("Amazon Customer", "Amazon Customer"), False),
+        (("Mark Richardson", "mark_richardson2"), True),
+        (("userfriendly", "userfriendly2"), True),
+    ],
+)
+def test_a_surname_or_a_stock_name_does_not_link_those_who_share_a_device(names, is_ring):
+    posts = [event(at, f"u{at}", 30 * at, author_name=name, device="tablet") for at, name in enumerate(names)]
+    assert bool(Site(posts).in_rings()) == is_ring
+
+
+@pytest.mark.parametrize(("voters", "is_ring"), [(1, False), (3, True)])
+def test_several_accounts_that_upvote_one_from_its_device_are_a_ring(voters, is_ring):
+    votes = [
+        event(20 * voter + at, f"v{voter}", 400 + at, type="vote", ref=f"main-{at}", value=1, device="phone")
+        for voter in range(voters)
+        for at in range(12)
+    ]
+    site = Site(crowd(), posts_by("main", device="phone"), votes, [event(999, "main")])
+    assert site.last("main")["link_ring_accounts"] == voters * is_ring
+
+
+def meeting(authors, start, **fields):
+    return [event(start + at, author, target=f"t{start}", **fields) for at, author in enumerate(authors)]
+
+
+@pytest.mark.parametrize(
+    ("authors", "fields"),
+    [("abc", {"device": "tablet"}), ("ab", {"email": "home@example.org"})],
+    ids=["device", "email"],
+)
+def test_a_dismissed_household_is_not_reported_on_its_next_target(authors, fields):
+    site = Site(meeting(authors, 0, **fields))
+    (alert,) = site.alerts
+    site.add(verdict(9, "case", alert.case), meeting(authors, 500, **fields))
+    assert len(site.alerts) == 1 and site.links.likeliest().is_empty()
+    assert site.add(meeting([*authors, "newcomer"], 900, **fields)).alerts[-1].author == "newcomer"
+
+
+def test_a_ring_that_was_reported_under_another_case_is_dismissed_with_it():
+    site = Site(meeting("abc", 0, device="phone"))
+    (alert,) = site.alerts
+    site.add(on_one_phone(*"abcd", start=10))
+    assert site.in_rings() and alert.case in {each.merged_into for each in site.alerts}
+    assert site.add(verdict(20, "case", alert.case), on_one_phone(*"abcd", start=30)).in_rings() == set()
+
+
+def test_confirming_a_dismissed_case_takes_the_verdict_back():
+    site = Site(on_one_phone("a", "b"))
+    case = site.alerts[0].case
+    site.add(verdict(5, "case", case), verdict(6, "case", case, verdict="confirm"))
+    assert site.add(on_one_phone("a", "b", start=10)).in_rings() == {"a", "b"}
