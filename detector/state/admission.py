@@ -79,7 +79,8 @@ def _type_of_ref(registers: Registers, posts: PostView, row: Record, ref: Record
         stands_in = rank != 0 and posts.records[seen.post - posts.base].type == kind
         if rank and row.author and posts.records[seen.post - posts.base].author == row.author:
             rank += row.head
-        if (seen.arrived or stands_in) and rank > best_rank:
+        is_gone = seen.deleted and row.time <= seen.deleted_at
+        if (seen.arrived or stands_in or is_gone) and rank > best_rank:
             best, best_rank = kind, rank
     return best
 

@@ -129,7 +129,14 @@ def test_a_batch_may_hold_only_posts_whose_long_edits_came_first():
 
 
 @pytest.mark.parametrize("order", list(permutations(range(3))))
-@pytest.mark.parametrize("removal", [change("delete", 2, "p0"), change("erase", 2, None, author="u0")])
+@pytest.mark.parametrize(
+    "removal",
+    [
+        change("delete", 2, "p0"),
+        change("delete", 2, "p0", ref_type="review"),
+        change("erase", 2, None, author="u0"),
+    ],
+)
 def test_a_removed_post_is_no_evidence_in_any_order_of_arrival(removal, order):
     events = [post(0, type="review", text=TEXT), change("edit", 1, "p0", text=TEXT + " Really."), removal]
     assert signal([*(events[at] for at in order), post(3, text=TEXT)], "dup_copies")[-1] == 0
