@@ -36,6 +36,7 @@ def command(
     settings.snapshots.accept_gap |= accept_gap
 
     from detector.stream.worker import run
+    from detector.warm_up import warm_up
 
     with showing_compilation():
-        run(settings)
+        run(settings, warm_up)

@@ -11,6 +11,7 @@ import os
 import signal
 import socket
 import sys
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NoReturn
 
@@ -31,7 +32,6 @@ from detector.stream.reload import Watch, watch_folders
 from detector.stream.settings import Http, Role, Settings
 from detector.stream.snapshots import SnapshotStore
 from detector.stream.topics import check_log, find_topics
-from detector.stream.warm_up import warm_up
 
 DEFAULT_PORTS = range(9310, 9342)
 DRAIN_SECONDS = 25
@@ -65,7 +65,15 @@ class _Worker(faust.Worker):
 class Daemon(faust.Service):
     mundane_level = "debug"
 
-    def __init__(self, settings: Settings, metrics: WorkerMetrics, name: str, **options: Any) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        metrics: WorkerMetrics,
+        name: str,
+        warm_up: Callable[[], None],
+        **options: Any,
+    ) -> None:
+        self._warm_up = warm_up
         super().__init__(**options)
         self.failure: BaseException | None = None
         self.drained = asyncio.Event()
@@ -113,7 +121,7 @@ class Daemon(faust.Service):
 
     def _prepare(self) -> None:
         logger.info("Loading the kernels; the first start on a machine compiles them, for a minute or so")
-        warm_up()
+        self._warm_up()
         gc.freeze()  # or each batch of records would set off a search of all the compiler's objects
         gc.set_threshold(100_000)  # a batch's objects are freed by then, so they are not searched either
         if self._settings.role != "describe":
@@ -133,7 +141,7 @@ class Daemon(faust.Service):
                 await asyncio.sleep(1)
 
 
-def run(settings: Settings) -> NoReturn:
+def run(settings: Settings, warm_up: Callable[[], None]) -> NoReturn:
     configure_logging()
     guard_fetches()
     loop = asyncio.new_event_loop()
@@ -141,7 +149,7 @@ def run(settings: Settings) -> NoReturn:
     loop.set_exception_handler(report_stray_error)
     loop.set_default_executor(ThreadPoolExecutor(2 * settings.log.partitions + 8))
     metrics, port = WorkerMetrics(), _free_port(settings.http)
-    daemon = Daemon(settings, metrics, f"{socket.gethostname()}:{port}", loop=loop)
+    daemon = Daemon(settings, metrics, f"{socket.gethostname()}:{port}", warm_up, loop=loop)
     metrics.ready.set_function(lambda: daemon.ready)
     app = _App(settings.name, loop=loop, web_bind=settings.http.host, web_port=port)
     _add_pages(app, daemon, metrics)
