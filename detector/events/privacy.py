@@ -19,6 +19,13 @@ _UNKNOWN_EMAIL = re.compile(
     r"(no[-_.]?(reply|e?mail|ne|body)|do[-_.]?not[-_.]?reply|anon(ymous|ymized)?|guest|unknown|null|n/?a"
     r"|deleted|removed|redacted)@.*|(test|e?mail|example)@(test|e?mail|example)\.\w+"
 )
+# Kinds of device, which many strangers share: platforms, models and user agents.
+_KIND_OF_DEVICE = re.compile(
+    r"((web|app|ios|android|mobile|desktop|tablet|browser|other|pc|mac|os|windows|linux|chrome|firefox|safari"
+    r"|apple|iphone|ipad|google|pixel|samsung|galaxy|pro|max|plus|mini|ultra)( [as]?\d\d?(\.\d+)*)?[ _/-]?)+"
+    r"|mozilla/.*|(iphone|ipad)\d+,\d+|sm-[a-z]\d{3}[a-z]?"
+)
+_STAND_INS = {"email": _UNKNOWN_EMAIL, "device": _KIND_OF_DEVICE}
 _WITH_PORT = re.compile(r"\[(.+)\](?::\d+)?|([\d.]+):\d+|([\d.]+)/32|(.+)/128")
 _NAMES = {
     "ip": re.compile(r"(^|_)(ip(v[46])?s?(_?addr(ess(es)?)?)?|remote_?addr(ess)?|forwarded_for)$"),
@@ -41,7 +48,7 @@ class Hasher:
             raise Refusal("bad_value", f"must be text of at most {limits.ID_CHARS:,} characters")
         text = text.strip().lower()
         text = (_ip(text) or text) if field == "ip" else _email(text) if field == "email" else text
-        if text in _UNKNOWN or is_blank(text) or (field == "email" and _UNKNOWN_EMAIL.fullmatch(text)):
+        if text in _UNKNOWN or is_blank(text) or (field in _STAND_INS and _STAND_INS[field].fullmatch(text)):
             return None
         if self._keyed is None:
             return text

@@ -266,6 +266,13 @@ def test_placeholder_emails_link_nobody():
     assert events.filter(events["email"].is_not_null())["id"].to_list() == real
 
 
+def test_a_kind_of_device_links_nobody():
+    kinds = ["web", "iOS", "android_app", "iPhone 13 Pro", "iPhone14,2", "Galaxy S23", "Mozilla/5.0 (X11)"]
+    real = ["android-7", "ios_4f9a", "web123", "Ann's iPhone", "9774d56d682e549c", "pc" * 500 + "!"]
+    events = frame([{"id": device, "text": "x", "device": device} for device in kinds + real])
+    assert events.filter(events["device"].is_not_null())["id"].to_list() == real
+
+
 @pytest.mark.parametrize("value", ["unknown", "0.0.0.0", "127.0.0.1", "-", "NULL"])
 def test_a_stand_in_address_links_nobody(value):
     assert read("ip", value) is None
