@@ -169,6 +169,18 @@ class Cooldowns(Store):
                         self._drop(cooldown, list(cooldown.held))
                     self._leave(cooldown)
 
+    def dismiss_account(self, author: int, kind: str | None) -> None:
+        """What waits against the account itself goes. Its posts stay accused where they are the subject."""
+        for cooldown in self._open.values():
+            if cooldown.held and kind in (None, cooldown.key[0].kind):
+                about_it = (post for post in cooldown.held.values() if post.subject == "account")
+                self._forget(cooldown, about_it, {author})
+
+    def _forget(self, cooldown: Cooldown, posts: Iterable[Accusation], authors: set[int]) -> None:
+        self._drop(cooldown, [post.number for post in posts if post.author_key in authors])
+        for detail in filter(None, (post.detail for post in cooldown.held.values())):
+            detail.accounts = {name: key for name, key in detail.accounts.items() if key not in authors}
+
     def drop_post(self, number: int, kind: str | None = None) -> None:
         for key in list(self._holders.get(number, ())):
             if kind in (None, key[0].kind):
@@ -191,12 +203,7 @@ class Cooldowns(Store):
     def erase(self, authors: Array) -> None:
         erased = set(authors.tolist())
         for cooldown in list(self._open.values()):
-            if cooldown.held:
-                self._drop(
-                    cooldown, [number for number, post in cooldown.held.items() if post.author_key in erased]
-                )
-            for detail in filter(None, (post.detail for post in cooldown.held.values())):
-                detail.accounts = {name: key for name, key in detail.accounts.items() if key not in erased}
+            self._forget(cooldown, cooldown.held.values(), erased)
             if cooldown.owner in erased and not cooldown.held:
                 self._leave(cooldown)
 

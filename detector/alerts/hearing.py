@@ -150,6 +150,8 @@ class Hearing:
             rules = list(self._cases.judge_case(row.now, case, kind, verdict))
             if verdict == "dismiss":
                 self._cooldowns.dismiss_case(row.now.site_key, case, kind, self._writer)
+                if subject == "account":
+                    self._cooldowns.dismiss_account(int(record["ref_author"]), kind)
         else:
             rules = list(self._cases.judge_post(row.now, int(record["ref"]), kind, verdict))
             if verdict == "dismiss":

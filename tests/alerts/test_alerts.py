@@ -334,6 +334,14 @@ def test_a_ring_on_two_targets_is_one_case_unless_the_first_was_dismissed():
     assert [alert.case == cases[0] for alert in alerts] == [True, False]
 
 
+@pytest.mark.parametrize(("subject", "left"), [("account", {"d"}), ("post", {"c", "d"})])
+def test_a_follow_up_does_not_accuse_an_account_that_was_cleared_meanwhile(subject, left):
+    events = [post(name, at, author=name, target="t", device="d") for at, name in enumerate("abcd")]
+    rules = rule("link_device_target_accounts >= 1", f"subject: {subject}")
+    _, follow_up = run(rules, [*events, verdict("account", "c", "dismiss")]).alerts
+    assert accused([follow_up]) == left
+
+
 def test_two_reported_cases_merge_when_one_account_is_in_both():
     events = sharing("ab", 0, device="d") + sharing("cd", 1, email="e@x.org")
     events += sharing("e", 2, device="d", email="e@x.org") + sharing("f", 3, device="d")
