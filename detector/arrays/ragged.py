@@ -32,8 +32,13 @@ def from_column(column: pl.Series) -> Ragged:
         values = array.values.to_numpy()
     else:
         values = np.frombuffer(array.buffers()[2] or b"", np.uint8)
+    values = values[offsets[0] : offsets[-1]]
+    if array.null_count and len(values):
+        lengths, is_null = np.diff(offsets), column.is_null().to_numpy()
+        if lengths[is_null].any():  # a row that was masked keeps its content
+            return Ragged(values[np.repeat(~is_null, lengths)], np.append(0, np.cumsum(lengths * ~is_null)))
     # Copies are writable, and numba would compile every kernel again for read-only arrays.
-    return Ragged(values[offsets[0] : offsets[-1]].copy(), offsets - offsets[0])
+    return Ragged(values.copy(), offsets - offsets[0])
 
 
 def to_column(name: str, rows: Ragged) -> pl.Series:
