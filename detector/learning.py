@@ -71,7 +71,7 @@ def evaluate_models(
 
         if curves:
             raise UserError("--curves needs labels of posts or accounts")
-        yield evaluate_links(events, labels.table, files)
+        yield evaluate_links(events, labels.table, files, load_rules(rules))
         return
     found, unmatched = replay(Engine(load_rules(rules), model=files), events, labels)
     if not any(min(examples.counts()) for examples in found):

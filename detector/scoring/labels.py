@@ -15,10 +15,9 @@ GENUINE = (
     *("genuine", "0", "0.0", "false", "no", "n", "ok", "ham", "real", "truthful", "legit", "legitimate"),
     *("clean", "normal", "honest", "organic", "authentic", "benign", "dismiss", "dismissed"),
 )
+_NO_ANSWER = r"-1(\.0)?|\?+|-+|#?n/?a|nan|null|none|unknown|unsure|maybe|skip|pending|todo"
 # Each could be either class, or neither.
-_UNCLEAR = (
-    r"^(-1(\.0)?|\?+|-+|n/?a|nan|null|none|unknown|unsure|maybe|skip|pending|todo|#.*|(not|non|no)[ _-].*)$"
-)
+_UNCLEAR = rf"^({_NO_ANSWER}|#.*|(not|non|no)[ _-].*)$"
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +40,8 @@ def read_labels(path: Path) -> Labels:
     keys = (*(name for name in scopes if name in table and table[name].count()), subject)
     fold = pl.col("fold") if "fold" in table else pl.lit(None, pl.String).alias("fold")
     table = table.select(*keys, value, fold, "line").drop_nulls(value)
+    if value == "person":  # or all accounts of unknown owners would count as one person's
+        table = table.filter(~pl.col("person").str.contains(f"(?i)^({_NO_ANSWER})$"))
     if not len(table):
         raise UserError(f"{path} holds no labels")
     if "site" in keys:

@@ -23,6 +23,11 @@ def test_the_columns_say_what_is_labelled(labels):
     assert labels("author,person,fold\nann,p1,0\n").of == "person"
 
 
+def test_accounts_of_unknown_owners_are_not_one_person(labels):
+    table = labels("author,person\na,Unknown\nb,unknown\nc,?\nd,#12\ne,Nancy\nf,-1\n").table
+    assert table["author"].to_list() == ["d", "e"]
+
+
 def test_labels_as_people_write_them(labels):
     table = labels("ID;Label\n1; Genuine\n2;SPAM\n3;0\n4;1\n5;\n6;FALSE\n2;fake\n").table
     assert dict(table.select("id", "positive").rows()) == {
