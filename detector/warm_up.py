@@ -7,7 +7,9 @@ from detector.drill.traffic import demo_stream
 from detector.engine import Engine
 from detector.events import frame
 from detector.rules.load import rules_from_sources
+from detector.scoring.accounts import AccountWording
 from detector.scoring.wording import BUCKETS, Wording
+from detector.state.rows import ROW
 
 _HONEST_EVENTS = 2000
 _RULES = b"""
@@ -26,7 +28,7 @@ rules:
     score: 0.5
     reason: Listed
     label: {name: listed, for: 1d}
-  - {id: shows_evidence, kind: troll, when: author = 'maple', score: 0.5, reason: Seen, evidence: same_device}
+  - {id: all, kind: troll, when: text = 'We', score: 0.5, reason: All, evidence: [same_device, review_group]}
 """
 
 
@@ -45,6 +47,12 @@ def every_path() -> list[pl.DataFrame]:
         {"type": "erase", "author": "skyline"},
     ]
     about_post = {"id": "change", "ts": events[-1]["ts"], "ref": post["id"], "author": post["author"]}
+    group = [
+        {"type": "review", "id": author + target, "author": author, "target": target, "text": "We"}
+        for target in "wxyz"
+        for author in "abcd"
+    ]
+    changes += [review | {"rating": 5, "device": "d"} for review in group]
     return [frame(events), frame([about_post | change for change in changes])]
 
 
@@ -57,4 +65,6 @@ def warm_up() -> None:
     engine.tick(1 << 42)
     engine.sweep(engine.ledger.clocks())
     Engine(rules).load(engine.dump())
-    Wording(*np.zeros((2, BUCKETS), np.float32)).margins(pl.Series(["Only a site's own model reads this"]))
+    # Only a site's own model reads wording.
+    margins = Wording(*np.zeros((2, BUCKETS), np.float32)).margins(pl.Series(["Some words"]))
+    AccountWording(1).add(np.ones(1, np.uint64), np.zeros(1, ROW), margins, 1)
