@@ -28,7 +28,7 @@ rules:
     score: 0.5
     reason: Listed
     label: {name: listed, for: 1d}
-  - {id: all, kind: troll, when: text = 'We', score: 0.5, reason: All, evidence: [same_device, review_group]}
+  - {id: all, kind: troll, when: author = 'd', score: 0.5, reason: All, evidence: [same_device, review_group]}
 """
 
 
@@ -48,11 +48,11 @@ def every_path() -> list[pl.DataFrame]:
     ]
     about_post = {"id": "change", "ts": events[-1]["ts"], "ref": post["id"], "author": post["author"]}
     group = [
-        {"type": "review", "id": author + target, "author": author, "target": target, "text": "We"}
+        {"type": "review", "id": author + target, "author": author, "target": target, "rating": 5}
         for target in "wxyz"
         for author in "abcd"
     ]
-    changes += [review | {"rating": 5, "device": "d"} for review in group]
+    changes += [review | {"device": "d"} for review in group]
     return [frame(events), frame([about_post | change for change in changes])]
 
 
