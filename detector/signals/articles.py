@@ -20,7 +20,7 @@ from detector.signals.quotations import FILTER_BYTES, fill_filter, remove_quoted
 from detector.signals.terms import UNIT, TermWeights, Vectors, add_to_bag, cosine_with_bag
 from detector.state.admission import LONGEST_SKELETON
 from detector.state.limits import Limits
-from detector.state.posts import SKELETON, Posts, PostView, content, is_alive, shorten_skeleton
+from detector.state.posts import SKELETON, Posts, PostView, content, is_alive, shorten_skeleton, take_skeleton
 from detector.state.rows import ARTICLE, COMMENT, DAY, HOUR, UNDATED
 from detector.state.table import Found, Table, claim
 from detector.text.embedding import DIMENSIONS
@@ -164,6 +164,8 @@ def _observe(
     vectors = texts.vectors
     for at in range(len(rows)):
         row, article, thread, out = rows[at], claim(articles, at), claim(threads, at), signals[at]
+        if row.keeps_text:
+            take_skeleton(posts, row.post, rows[at - 1].post)
         if row.type == ARTICLE and articles.slots[at]:
             _read_article(article, row, texts, at, hashes)
         if row.type != COMMENT or row.weight <= 0:

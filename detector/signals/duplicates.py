@@ -249,8 +249,8 @@ def _observe(
         if row.weight < 0 or len(skeleton) < SHORTEST_SKELETON:
             continue
         signature = signatures[at]
-        # It differs if a quotation has left it, or an edit kept the text.
-        if len(skeleton) != min(signed_lengths[at], LONGEST_SKELETON):
+        # The length differs if a quotation has left it.
+        if row.keeps_text or len(skeleton) != min(signed_lengths[at], LONGEST_SKELETON):
             sign(skeleton, scratch.permutation, scratch.signing, signature)
         band_hashes(table, signature, row.site_key, scratch.bands)
         for place in range(SKETCH):

@@ -18,6 +18,7 @@ from detector.state.posts import (
     is_alive,
     is_kept,
     locate,
+    shortened_by,
 )
 from detector.state.rows import ARTICLE, COMMENT, DELETE, EDIT, ERASE, REVIEW, UNDATED
 from detector.state.sites import advance_clock, latest_time, read_clock
@@ -105,22 +106,26 @@ def _add(posts: PostView, incoming: Incoming, row: Record, seen: Record, old: in
     if row.type == ARTICLE:
         seen.arrived = True
         return
-    skeleton = cell(incoming.skeletons, at)[:LONGEST_SKELETON]
+    skeleton, spare = cell(incoming.skeletons, at)[:LONGEST_SKELETON], 0
+    if old:
+        # It takes the room that the skeleton had at first, whether or not its quotations have left it yet.
+        earlier, gap = content(posts, old, SKELETON), shortened_by(posts, old)
+        row.keeps_text = not row.has_text if row.edited else len(earlier) + gap > 0
+        if row.keeps_text:
+            skeleton, spare = earlier, gap
     if old and not row.edited:
-        rating, edited = posts.records[old - posts.base].rating, content(posts, old, SKELETON)
+        rating = posts.records[old - posts.base].rating
         row.rating = row.rating if np.isnan(rating) else rating
-        skeleton = edited if len(edited) else skeleton
     parts = skeleton, cell(incoming.ids, at), cell(incoming.authors, at), cell(incoming.targets, at)
     if old and row.edited:
         post = posts.records[old - posts.base]
         row.author, row.target = post.author, post.target
         row.address, row.device, row.email = post.address, post.device, post.email
         row.rating = post.rating if np.isnan(row.rating) else row.rating
-        skeleton = skeleton if row.has_text else content(posts, old, SKELETON)
         parts = skeleton, content(posts, old, ID), content(posts, old, AUTHOR), content(posts, old, TARGET)
     elif row.target:
         row.target = combine(row.target, ARTICLE if row.type == COMMENT else REVIEW)
-    append(posts, row, parts)
+    append(posts, row, parts, spare)
     seen.post = row.post
 
 

@@ -74,8 +74,8 @@ def locate(posts: PostView, row: Record) -> None:
 
 
 @kernel
-def append(posts: PostView, row: Record, parts: tuple[Array, ...]) -> None:
-    """Store the post of `row` with the bytes of each part, pushing the oldest out at the caps."""
+def append(posts: PostView, row: Record, parts: tuple[Array, ...], spare: int) -> None:
+    """Store the post of `row` with its parts and `spare` bytes, pushing the oldest out at the caps."""
     counters = posts.counters
     row.post = counters[_HEAD]
     post = posts.records[row.post - posts.base]
@@ -91,7 +91,7 @@ def append(posts: PostView, row: Record, parts: tuple[Array, ...]) -> None:
             destination[at] = source[at]
         length += len(source)
         post.ends[part] = length
-    counters[_ARENA_END] += length
+    counters[_ARENA_END] += length + spare
     while counters[_FLOOR] < row.post and (
         row.post - counters[_FLOOR] >= counters[_CAP]
         or counters[_ARENA_END] - posts.records[counters[_FLOOR] - posts.base].start > counters[_BYTE_CAP]
@@ -111,6 +111,23 @@ def shorten_skeleton(posts: PostView, number: int, length: int) -> None:
         stored[at] = stored[at + gap] if at + gap < post.ends[TARGET] else 0
     for part in range(len(post.ends)):
         post.ends[part] -= gap
+
+
+@kernel
+def shortened_by(posts: PostView, number: int) -> int:
+    post, end = posts.records[number - posts.base], posts.counters[_ARENA_END]
+    if number + 1 < posts.counters[_HEAD]:
+        end = posts.records[number + 1 - posts.base].start
+    return int(end - post.start - post.ends[TARGET])
+
+
+@kernel
+def take_skeleton(posts: PostView, number: int, old: int) -> None:
+    """Copy that of an earlier version again, which this batch may have shortened since."""
+    ours, theirs = content(posts, number, SKELETON), content(posts, old, SKELETON)
+    for at in range(len(theirs)):
+        ours[at] = theirs[at]
+    shorten_skeleton(posts, number, len(theirs))
 
 
 @kernel

@@ -39,6 +39,7 @@ ROW = np.dtype(
         ("weight", "i1"),  # 1 adds a post or article, -1 retracts one, 0 is any other event
         ("edited", "?"),  # either half of an edit: a retraction, then the new version
         ("has_text", "?"),
+        ("keeps_text", "?"),  # its skeleton is that of the version which the row before retracts
         ("warm", "?"),
     ],
     align=True,

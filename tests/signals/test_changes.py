@@ -1,13 +1,16 @@
 """Edits, deletes, erasures, repeats and stray times."""
 
 from itertools import permutations
+from random import Random
 
 import pytest
 
 from detector.drill.plots import accused_accounts, accused_posts
 from detector.drill.traffic import START
+from detector.engine import Engine
+from detector.state.limits import Limits
 from detector.state.rows import DAY, HOUR
-from tests.signals.streams import TEXT, assert_same_outcome, post, prose, run, signal
+from tests.signals.streams import TEXT, assert_same_outcome, assert_same_state, post, prose, run, signal
 
 
 def change(kind, number, ref, **fields):
@@ -122,6 +125,19 @@ def test_a_review_that_comes_after_its_new_rating_keeps_its_text():
     assert (last["dup_accounts"], last["target_mean_rating"], last["target_posts"]) == (1, 1, 1)
 
 
+@pytest.mark.parametrize("own_words", ["", " I would never say such a thing of any hotel that I know."])
+@pytest.mark.parametrize("source", [{"type": "article", "id": "t"}, {"id": "first"}])
+def test_a_version_that_keeps_a_quoting_text_does_not_depend_on_cuts(source, own_words):
+    reply = post(1, target="t", parent="first", text=TEXT + own_words)
+    early = change("edit", 9, "p5", target="t", text=TEXT + own_words)
+    events = [post(0, target="t", text=TEXT) | source, reply]
+    events += [change("edit", hour, "p1", title=f"Title {hour}") for hour in (2, 3)]
+    events += [early, post(5, target="t", text=prose(5)), post(10, text=TEXT + own_words)]
+    whole, single = Engine(), Engine()
+    assert_same_outcome(run(events, whole), run(events, single, cuts=range(len(events))))
+    assert_same_state(whole, single)
+
+
 def test_a_batch_may_hold_only_posts_whose_long_edits_came_first():
     edits = [change("edit", 50, f"p{n}", text=prose(n, 150)) for n in range(40)]
     events = [*edits, *(post(n, text="short") for n in range(40)), post(60, text=prose(39, 150))]
@@ -168,3 +184,31 @@ def test_deletes_of_a_review_and_a_comment_may_share_their_id():
 def test_a_delete_by_an_erased_moderator_holds():
     events = [change("erase", 2, None, author="mod"), change("delete", 1, "p0", author="mod")]
     assert signal([post(0, text=TEXT), *events, post(3, text=TEXT)], "dup_copies") == [0, 0]
+
+
+def tangle(random):
+    """Replies that quote each other, with their edits and deletes and an erasure, in any order."""
+    texts, events = [TEXT, prose(1), prose(1) + TEXT, prose(3, 9)], [change("erase", 99, None, author="a0")]
+    for number in range(40):
+        kind, parent = random.choice(("review", "comment")), f"p{random.randrange(40)}"
+        author, text = f"a{random.randrange(10)}", random.choice(texts)
+        events.append(post(number, author, type=kind, target="t", text=text, parent=parent))
+        for later in range(1, random.randint(1, 3)):
+            fields = {
+                "text": random.choice([*texts, None]),
+                "title": "New",
+                "rating": random.choice((None, 2)),
+            }
+            fields |= {"ref_type": random.choice((None, kind)), "author": random.choice((None, author))}
+            action = random.choice(("edit", "edit", "edit", "delete"))
+            events.append(change(action, number + later, f"p{number}", **fields))
+    events += [post(0, type="article", id="t", text=texts[3]), *random.sample(events, 10)]
+    return random.sample(events, len(events))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_changes_in_any_order_do_not_depend_on_cuts(seed):
+    random, limits = Random(seed), Limits() if seed % 3 else Limits(posts=7, event_ids=20)
+    events, whole, cut = tangle(random), Engine(limits=limits), Engine(limits=limits)
+    assert_same_outcome(run(events, whole), run(events, cut, random.sample(range(len(events)), 12)))
+    assert_same_state(whole, cut)
