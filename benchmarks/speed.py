@@ -35,11 +35,11 @@ def wall_seconds(*arguments):
     return median(timeit.repeat(lambda: python("-m", "detector", *arguments), number=1, repeat=3))
 
 
-def scan_cost(events, folder, runs=1):
-    """CPU microseconds per event, of all threads, after a scan of 100 of the events."""
+def scan_cost(events, folder):
+    """The median CPU microseconds per event, of all threads, after a scan of 100 of the events."""
     write_events(events[:: len(events) // 100], folder / "few.jsonl")
     write_events(events, folder / "events.jsonl")
-    done = [python("-c", TIMED_SCAN, folder / "few.jsonl", folder / "events.jsonl") for _ in range(runs)]
+    done = [python("-c", TIMED_SCAN, folder / "few.jsonl", folder / "events.jsonl") for _ in range(3)]
     if f"Read {len(events):,} events" not in done[0].stderr:
         raise RuntimeError(done[0].stderr)
     return median(float(run.stdout) for run in done) / len(events) * 1e6
@@ -47,7 +47,7 @@ def scan_cost(events, folder, runs=1):
 
 def against_the_loop(inputs, folder):
     for name, events in inputs.items():
-        ours, usual = scan_cost(events, folder, 3), reference_cost(folder / "events.jsonl")
+        ours, usual = scan_cost(events, folder), reference_cost(folder / "events.jsonl")
         yield name, f"{len(events):,}", f"{ours:.1f}", f"{usual:.0f}", f"{usual / ours:.1f}"
 
 

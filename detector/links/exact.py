@@ -1,5 +1,7 @@
 """Nearest neighbours in style by comparing every pair, for when the input has ended and time is not short."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from detector.arrays.kernels import Array, Record, inline_kernel, kernel, signed
@@ -18,10 +20,11 @@ from detector.links.population import (
     scale_of,
 )
 from detector.links.shortlist import rank
+from detector.state.memory import zeros
 
 REACH = 15_000
 """A profile is compared with this many on either side, in order of appearance, which bounds the cost."""
-_BLOCK = 32
+_BLOCK = 64
 
 
 @kernel
@@ -33,44 +36,59 @@ def _measure_all(population: Record, counts: Ragged, profiles: Array) -> None:
         measure(population, cell(counts, at), profiles[at].measures)
 
 
+class _Block(NamedTuple):
+    """A column for each of some profiles. Only the features that they use have a row, to fit the cache."""
+
+    values: Array
+    rows: Array
+    """Each feature's row. Row 0 stays empty, and stands for all the others."""
+
+
 @kernel
-def _spread(population: Record, packed: Array, block: Array, column: int, on: bool) -> None:
+def _spread(population: Record, packed: Array, block: _Block, column: int, used: int) -> int:
     for view in range(2):
-        feature, scale = view * WORD_FEATURES, scale_of(packed, view) * on
+        feature, scale = view * WORD_FEATURES, scale_of(packed, view)
         for entry in entries_of(packed, view):
             feature += signed(entry) >> COUNT_BITS
-            block[feature, column] = population.frozen[2 * feature] * ROOTS[entry & MOST_COUNT] * scale
+            if not block.rows[feature]:
+                used += 1
+                block.rows[feature] = used
+                block.values[used, :] = 0
+            value = population.frozen[2 * feature] * ROOTS[entry & MOST_COUNT] * scale
+            block.values[block.rows[feature], column] = value
+    return used
 
 
 @inline_kernel
-def _entry(entries: Array, at: int, previous: int) -> tuple[np.uint64, float, int]:
+def _entry(entries: Array, at: int, previous: int, rows: Array) -> tuple[np.uint32, float, int]:
     entry = signed(entries[at]) if at < len(entries) else 0
     feature = previous + (entry >> COUNT_BITS)
-    return np.uint64(feature), ROOTS[entry & MOST_COUNT], feature
+    return rows[np.uint64(feature)], ROOTS[entry & MOST_COUNT], feature
 
 
 @kernel
-def _products(block: Array, packed: Array, view: int, totals: Array) -> None:
+def _products(block: _Block, packed: Array, view: int, totals: Array) -> None:
     """Four features go at a time, which spares three in four of the writes to `totals`."""
     totals[:] = 0
-    entries, feature = entries_of(packed, view), view * WORD_FEATURES
+    entries, feature, (values, rows) = entries_of(packed, view), view * WORD_FEATURES, block
     for at in range(0, len(entries), 4):
-        first, a, feature = _entry(entries, at, feature)
-        second, b, feature = _entry(entries, at + 1, feature)
-        third, c, feature = _entry(entries, at + 2, feature)
-        fourth, d, feature = _entry(entries, at + 3, feature)
+        first, a, feature = _entry(entries, at, feature, rows)
+        second, b, feature = _entry(entries, at + 1, feature, rows)
+        third, c, feature = _entry(entries, at + 2, feature, rows)
+        fourth, d, feature = _entry(entries, at + 3, feature, rows)
         for column in range(_BLOCK):
-            totals[column] += (a * block[first, column] + b * block[second, column]) + (
-                c * block[third, column] + d * block[fourth, column]
+            totals[column] += (a * values[first, column] + b * values[second, column]) + (
+                c * values[third, column] + d * values[fourth, column]
             )
 
 
 @kernel
-def _compare_all(population: Record, counts: Ragged, profiles: Array, block: Array, totals: Array) -> None:
+def _compare_all(population: Record, counts: Ragged, profiles: Array, block: _Block, totals: Array) -> None:
     for start in range(0, len(profiles), _BLOCK):
-        end = min(start + _BLOCK, len(profiles))
+        end, used = min(start + _BLOCK, len(profiles)), signed(0)
+        block.rows[:] = 0
         for at in range(start, end):
-            _spread(population, cell(counts, at), block, at - start, True)
+            used = _spread(population, cell(counts, at), block, at - start, used)
         for other in range(max(start - REACH, 0), end):
             packed, theirs = cell(counts, other), profiles[other]
             for view in range(2):
@@ -88,8 +106,6 @@ def _compare_all(population: Record, counts: Ragged, profiles: Array, block: Arr
                     rank(own.neighbours, own.similarities, other + 1, alike)
                 if alike > theirs.similarities[-1] or not theirs.neighbours[-1]:
                     rank(theirs.neighbours, theirs.similarities, at + 1, alike)
-        for at in range(start, end):
-            _spread(population, cell(counts, at), block, at - start, False)
 
 
 def find_neighbours(counts: Ragged, profiles: Array) -> Array:
@@ -98,6 +114,8 @@ def find_neighbours(counts: Ragged, profiles: Array) -> Array:
     if len(profiles):
         _measure_all(population[0], counts, profiles)
         population["usual_typicality"] = profiles["measures"][:, TYPICALITY].mean()
-        block, totals = np.zeros((FEATURES, _BLOCK), np.float32), np.zeros((2, _BLOCK), np.float32)
+        values = zeros((FEATURES + 1) * _BLOCK, np.dtype(np.float32))  # aligned to cache lines
+        block = _Block(values.reshape(-1, _BLOCK), np.zeros(FEATURES, np.uint32))
+        totals = np.zeros((2, _BLOCK), np.float32)
         _compare_all(population[0], counts, profiles, block, totals)
     return population
