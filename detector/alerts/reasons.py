@@ -35,7 +35,8 @@ def reasons_for(rules: Iterable[Rule], row: int, result: Evaluation, ruleset: Ru
                 details.setdefault(
                     name, Reason(name, plain(value), fill(ruleset.signals[name].reason, {"value": value}))
                 )
-    untold = [reason for name, reason in details.items() if name not in told]
+    said = "\n".join(reason.text for reason in sentences)
+    untold = [reason for name, reason in details.items() if name not in told and reason.text not in said]
     return list(dict.fromkeys(sentences + untold))[:MOST_REASONS]
 
 

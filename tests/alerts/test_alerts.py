@@ -214,6 +214,15 @@ def test_cases_merge_after_the_follow_up_and_verdicts_follow_them():
     assert not outcome.alerts + engine.finish().alerts
 
 
+def test_a_signal_does_not_repeat_what_the_rule_has_said():
+    def reasons(more):
+        (alert,) = run(rule("text_links > 0", more), [post("a", text="See https://example.com")]).alerts
+        return [reason.text for reason in alert.reasons]
+
+    _, of_signal = reasons("reason: Spam")
+    assert reasons(f"reason: '{of_signal}, so it is spam'") == [f"{of_signal}, so it is spam"]
+
+
 def test_a_dismissed_case_stays_quiet_until_the_verdict_is_changed():
     engine = Engine(rule(COPIES))
     case = engine.process(frame(two_campaigns())).alerts[0].case
