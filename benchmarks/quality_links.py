@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import normalize, scale
 
 from detector.engine import Engine
+from detector.events import frame
 from detector.links.comparison import word_scores
 from detector.links.learn import Quality, judge_links
 from detector.links.model import RING_SCORE
@@ -246,6 +248,36 @@ def organic_rings(corpora: Path) -> Iterator[Row]:
         yield f"{name}: accounts in a ring; in a lead", "", f"{rings}; {leads} of {accounts:,}", goal
 
 
+def prolific_bloggers(corpora: Path) -> Iterator[Row]:
+    """A large site where everyone writes a lot: the posts cut into comments, at random times in 90 days."""
+    people = read_persons(corpora / "blogs")
+    owners, random = dict(people.select("author", "person").rows()), Random(0)
+    comments = sorted(
+        (1_700_000_000 + random.randrange(90 * 86_400), author, " ".join(words[start : start + 55]))
+        for author, text in read_posts(corpora / "blogs").select("author", "text").rows()
+        for words in [text.split()]
+        for start in range(0, len(words), 55)
+    )
+    posts = frame(
+        [
+            {"type": "comment", "id": at, "ts": time, "author": author, "text": text}
+            | {"target": at // 50 + random.randrange(100)}
+            for at, (time, author, text) in enumerate(comments)
+        ]
+    )
+    rings, leads, accounts = cases_in(posts.with_columns(pl.col("author").replace(owners)))
+    yield (
+        "blogs as comments, one account each: rings; leads",
+        "",
+        f"{len(rings)}; {len(leads)} among {accounts:,}",
+        "",
+    )
+    rings, leads, accounts = cases_in(posts)
+    right = sum(len({owners[name] for name in case}) == 1 for case in rings + leads)
+    result = f"{len(rings)}; {len(leads)}; {right} among {accounts:,}"
+    yield "blogs as comments, most with two accounts: rings; leads; right", "", result, ""
+
+
 def writers_of(posts: pl.DataFrame, characters: int) -> pl.Series:
     """Those with this much text, bots apart, in a fixed random order."""
     sizes = posts.group_by("author", maintain_order=True).agg(
@@ -301,7 +333,7 @@ def changes_of_hand(corpora: Path) -> Iterator[Row]:
 
 TESTS = (
     *(blogs, short_texts, wikisocks, made_puppets, verification, federalist, disguises),
-    *(organic_rings, split_rings, changes_of_hand),
+    *(organic_rings, prolific_bloggers, split_rings, changes_of_hand),
 )
 
 
