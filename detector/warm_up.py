@@ -36,7 +36,7 @@ def every_path() -> list[pl.DataFrame]:
     """Batches with each kind of abuse and each type of event."""
     events, plots = demo_stream(_HONEST_EVENTS)
     post = plots[0].events[0]
-    changes = [
+    changes: list[dict[str, object]] = [
         {"type": "vote", "value": 1, "author": "voter"},
         {"type": "report", "author": "reporter"},
         {"type": "account", "status": "banned"},
