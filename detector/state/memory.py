@@ -4,6 +4,7 @@ The allocator behind `np.zeros` keeps arrays of up to 32 MB on its heap, where n
 """
 
 import mmap
+import sys
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,17 @@ import numpy as np
 from detector.arrays.kernels import Array
 
 _SMALL = 1 << 16
+_MAP_NORESERVE = 0x4000  # mmap names it only from Python 3.13
+# Linux joins neighbouring mappings, and refuses to fork once a reserved one exceeds the machine's memory.
+_PRIVATE = (
+    {"flags": mmap.MAP_PRIVATE | _MAP_NORESERVE} if sys.platform == "linux" else {"access": mmap.ACCESS_COPY}
+)
 
 
 def zeros(length: int, item: np.dtype[Any]) -> Array:
     if (size := length * item.itemsize) < _SMALL:
         return np.zeros(length, item)
-    return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), item)
+    return np.frombuffer(mmap.mmap(-1, size, **_PRIVATE), item)
 
 
 def grown(records: Array, length: int) -> Array:

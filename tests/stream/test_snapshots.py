@@ -82,6 +82,14 @@ def test_snapshots_are_kept_checked_and_pruned(request, kind):
             read(store, snapshot, "log-1")
 
 
+def test_room_that_many_partitions_have_not_used_does_not_prevent_a_snapshot(tmp_path):
+    machine_bytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    rooms = [zeros(machine_bytes // 4, np.dtype(np.uint8)) for _ in range(24)]
+    store = store_at(tmp_path)
+    write(store, 1, used=rooms[0][:3])
+    assert read(store, store.newest_first()[0], "log-1")["used"].tolist() == [0, 0, 0]
+
+
 def test_a_snapshot_holds_the_moment_of_the_fork_whatever_changes_after(tmp_path):
     store, numbers = store_at(tmp_path), zeros(3_000_000, np.dtype(np.int64))
     numbers[:] = 1
