@@ -65,7 +65,7 @@ rules:
           - &comeback {author: fresh, device: phone, text: I am back, at: 3h}
         fires: true
       - name: the newcomer has another phone
-        events: [*troll, *ban, {<<: *comeback, device: tablet}]
+        events: [*troll, *ban, {<<: *comeback, device: second-phone}]
         fires: false
 
   - id: troll_account_of_a_member

@@ -205,14 +205,18 @@ def test_ban_evasion_names_the_banned_account_after_its_posts_expired():
 
 
 def test_one_weak_link_does_not_chain_two_rings():
-    rings = on_one_phone("a", "b") + on_one_phone("c", "d", start=2, name="quillfeather", device="tablet")
+    rings = on_one_phone("a", "b") + on_one_phone(
+        "c", "d", start=2, name="quillfeather", device="tablet-5f3a"
+    )
     bridge = [event(900, "b", email="shared@example.org"), event(1900, "c", email="shared@example.org")]
     site = Site(rings, bridge, [event(2000 + at, author) for at, author in enumerate("abcd")])
     assert [site.last(author)["link_ring_accounts"] for author in "abcd"] == [1, 1, 1, 1]
 
 
 def test_a_strong_link_merges_two_cases():
-    site = Site(on_one_phone("a", "b"), on_one_phone("c", "d", start=2, name="quillfeather", device="tablet"))
+    site = Site(
+        on_one_phone("a", "b"), on_one_phone("c", "d", start=2, name="quillfeather", device="tablet-5f3a")
+    )
     cases = {alert.case for alert in site.alerts}
     site.add([event(9, "c", author_name="darkwolf9", device="phone")])
     (merged,) = (alert for alert in site.alerts if alert.status == "merged")
@@ -404,7 +408,9 @@ def test_the_regulars_of_live_threads_are_no_ring():
     ],
 )
 def test_a_surname_or_a_stock_name_does_not_link_those_who_share_a_device(names, is_ring):
-    posts = [event(at, f"u{at}", 30 * at, author_name=name, device="tablet") for at, name in enumerate(names)]
+    posts = [
+        event(at, f"u{at}", 30 * at, author_name=name, device="tablet-5f3a") for at, name in enumerate(names)
+    ]
     assert bool(Site(posts).in_rings()) == is_ring
 
 
@@ -425,7 +431,7 @@ def meeting(authors, start, **fields):
 
 @pytest.mark.parametrize(
     ("authors", "fields"),
-    [("abc", {"device": "tablet"}), ("ab", {"email": "home@example.org"})],
+    [("abc", {"device": "tablet-5f3a"}), ("ab", {"email": "home@example.org"})],
     ids=["device", "email"],
 )
 def test_a_dismissed_household_is_not_reported_on_its_next_target(authors, fields):
