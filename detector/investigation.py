@@ -67,7 +67,8 @@ def investigate(
         is_judged = (scored.terms[:, STYLE] != 0) | (clues > 0).any(axis=1)
         if not is_judged.any():
             raise UserError(
-                f"{printable(accounts[0])} is too short to be judged; name accounts to compare it with"
+                f"{printable(accounts[0])} is too short or too much of a copy to be judged; "
+                "name accounts to compare it with"
             )
         ranking = np.argsort(-scored.links["score"], kind="stable")
         places += pairs[ranking[is_judged[ranking]][:_LIKELIEST_AUTHORS], 1].tolist()
