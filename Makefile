@@ -11,7 +11,7 @@ demo: .venv/product
 	$(BIN)/detector demo --events out/demo.jsonl --alerts out/alerts.jsonl --report out/report.html
 
 test: .venv/dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/dev
 	$(BIN)/ruff check .
