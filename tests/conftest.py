@@ -8,6 +8,8 @@ import pytest
 # As in the command line, which sets these too late for tests that run it in this process: idle threads spin.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Output wraps to the terminal, whose width must not decide a test.
+os.environ.pop("COLUMNS", None)
 
 
 @pytest.fixture(scope="session")
