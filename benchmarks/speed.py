@@ -14,6 +14,7 @@ from benchmarks.reference import reference_cost
 from detector.drill.demo import write_events
 from detector.drill.traffic import organic
 
+ROUNDS = 3
 # The command runs twice in one process, so that the second run, like the loop, is timed without start-up.
 TIMED_SCAN = """
 import sys, time
@@ -35,20 +36,25 @@ def wall_seconds(*arguments):
     return median(timeit.repeat(lambda: python("-m", "detector", *arguments), number=1, repeat=3))
 
 
-def scan_cost(events, folder):
-    """The median CPU microseconds per event, of all threads, after a scan of 100 of the events."""
+def scan_costs(events, folder):
+    """The CPU microseconds per event, of all threads, in each round. A scan of 100 events comes first."""
     write_events(events[:: len(events) // 100], folder / "few.jsonl")
     write_events(events, folder / "events.jsonl")
-    done = [python("-c", TIMED_SCAN, folder / "few.jsonl", folder / "events.jsonl") for _ in range(3)]
-    if f"Read {len(events):,} events" not in done[0].stderr:
-        raise RuntimeError(done[0].stderr)
-    return median(float(run.stdout) for run in done) / len(events) * 1e6
+    for _ in range(ROUNDS):
+        done = python("-c", TIMED_SCAN, folder / "few.jsonl", folder / "events.jsonl")
+        if f"Read {len(events):,} events" not in done.stderr:
+            raise RuntimeError(done.stderr)
+        yield float(done.stdout) / len(events) * 1e6
 
 
 def against_the_loop(inputs, folder):
+    """The two take turns, because the speed of a shared machine drifts."""
     for name, events in inputs.items():
-        ours, usual = scan_cost(events, folder), reference_cost(folder / "events.jsonl")
-        yield name, f"{len(events):,}", f"{ours:.1f}", f"{usual:.0f}", f"{usual / ours:.1f}"
+        rounds = [(ours, reference_cost(folder / "events.jsonl")) for ours in scan_costs(events, folder)]
+        ours, usual = map(median, zip(*rounds, strict=True))
+        times = [theirs / own for own, theirs in rounds]
+        spread = f"{min(times):.1f} to {max(times):.1f}"
+        yield name, f"{len(events):,}", f"{ours:.1f}", f"{usual:.0f}", f"{median(times):.1f}", spread
 
 
 def awkward_inputs(corpora):
@@ -85,14 +91,15 @@ def main():
         folder = Path(scratch)
         if "loop" in options.tables:
             print_table(
-                ("CPU µs per post", "Posts", "`scan`", "Usual loop", "Times"),
+                ("CPU µs per post", "Posts", "`scan`", "Usual loop", "Times", "Range"),
                 against_the_loop(inputs, folder),
             )
         if "peers" in options.tables:
             peers.report(inputs)
         if "awkward" in options.tables:
             costs = (
-                (name, f"{scan_cost(events, folder):.1f}") for name, events in awkward_inputs(options.corpora)
+                (name, f"{median(scan_costs(events, folder)):.1f}")
+                for name, events in awkward_inputs(options.corpora)
             )
             print_table(("Input", "`scan`, CPU µs per post"), costs)
         if "start" in options.tables:
