@@ -90,7 +90,7 @@ rules:
   - id: alike_in_style
     kind: sockpuppet
     description: >
-      A lead, given once for a pair. On a large site most such pairs are strangers, so its severity is low.
+      A lead, given once for a pair. On a large site the two may well be strangers, so its severity is low.
     when: link_style_lead AND link_style > 0
     score: 0.3
     reason: "it writes very like another account, which is a lead and no proof"
