@@ -1,4 +1,4 @@
-FROM python:3.11-slim-bookworm AS runtime
+FROM python:3.14-slim-trixie AS runtime
 
 # numba's cache is tied to a processor model, so the kernels are built for a baseline that every host has.
 FROM runtime AS cpu-amd64

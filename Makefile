@@ -1,5 +1,6 @@
 # `make demo` and `make test` do all set-up. CORPORA=DIR names a folder of public corpora (docs/corpora.md).
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= $(shell command -v python$(VERSION) || echo python3)
 BIN := .venv/bin
 CORPORA_OPTION := $(if $(CORPORA),--corpora "$(CORPORA)")
 INSTALL := $(BIN)/python -m pip install --constraint requirements.lock
@@ -52,11 +53,11 @@ chaos: .venv/dev
 	$(BIN)/python -m benchmarks.chaos
 
 lock:
-	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --extra s3 \
+	uv pip compile --quiet --upgrade --universal --python-version $(VERSION) --no-header --no-annotate --extra s3 \
 		--group dev --group bench --output-file requirements.lock pyproject.toml
 
 .venv/product: pyproject.toml requirements.lock
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14) and "Python 3.14 or later is needed: make PYTHON=/path/to/python")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet 'pip>=25.1'
 	$(INSTALL) --editable .

@@ -12,7 +12,7 @@ import urllib.request
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from kafka import TopicPartition
@@ -22,12 +22,11 @@ from prometheus_client.parser import text_string_to_metric_families
 from detector.stream import client, topics
 from detector.stream.settings import Role, Settings, load_settings
 
-T = TypeVar("T")
 BROKER_SCRIPT = Path(__file__).parent.parent / "scripts" / "kafka"
 DETECTOR = (sys.executable, "-m", "detector")
 
 
-def wait_for(condition: Callable[[], T], what: str, seconds: float = 120) -> T:
+def wait_for[T](condition: Callable[[], T], what: str, seconds: float = 120) -> T:
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         if time.monotonic() > deadline:
@@ -58,7 +57,7 @@ class Broker:
         self._process.terminate()
         self._process.wait()
 
-    def __enter__(self) -> "Broker":
+    def __enter__(self) -> Broker:
         self.start()
         return self
 
@@ -102,7 +101,7 @@ class Worker:
             return bool(self.get("/readyz"))
         return False
 
-    def wait_ready(self) -> "Worker":
+    def wait_ready(self) -> Worker:
         wait_for(self.is_ready, f"the worker that logs to {self._log}", 400)
         return self
 
@@ -241,7 +240,7 @@ class Deployment:
 
             wait_for(is_done, f"the {role} stage; the workers' logs are in {self.folder}", seconds)
 
-    def __enter__(self) -> "Deployment":
+    def __enter__(self) -> Deployment:
         return self
 
     def __exit__(self, *_: object) -> None:

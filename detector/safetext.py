@@ -24,7 +24,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def write_csv(table: "pl.DataFrame", file: Path | IO[bytes], *, header: bool = True) -> None:
+def write_csv(table: pl.DataFrame, file: Path | IO[bytes], *, header: bool = True) -> None:
     """Write CSV in which no cell is a formula: text that would be one gets a leading apostrophe."""
     import polars as pl
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import yaml
@@ -18,7 +18,6 @@ from msgspec import inspect
 
 from detector.errors import UserError
 
-T = TypeVar("T")
 Place = tuple[str | int, ...]
 """The keys and list positions that lead from the top of a document to a value."""
 
@@ -39,12 +38,12 @@ class YamlError(UserError):
         self.name, self.line, self.problem = name, line, problem
 
 
-def load(path: Path, kind: type[T]) -> T:
+def load[T](path: Path, kind: type[T]) -> T:
     """Read a file as `kind`. An empty file is an empty mapping."""
     return read(path).convert(kind)
 
 
-def read(path: Path) -> "Document":
+def read(path: Path) -> Document:
     try:
         with path.open("rb") as file:
             return Document(file.read(MAX_BYTES + 1), str(path))
@@ -87,7 +86,7 @@ class Document:
     def error(self, problem: str, *place: str | int) -> YamlError:
         return YamlError(self.name, self.line(*place), problem)
 
-    def convert(
+    def convert[T](
         self, kind: type[T], *place: str | int, dec_hook: Callable[[type, Any], Any] | None = None
     ) -> T:
         """The value at `place` as `kind`. Give structs `forbid_unknown_fields` to refuse misspelt keys."""

@@ -63,7 +63,7 @@ class _Charge(NamedTuple):
     """The evidence of the rules whose subject is the account."""
 
     @classmethod
-    def of(cls, rules: list[Rule]) -> "_Charge":
+    def of(cls, rules: list[Rule]) -> _Charge:
         alerting = [rule for rule in rules if rule.spec.alert]
         evidence = dict.fromkeys(name for rule in alerting for name in rule.evidence)
         against = (name for rule in alerting if rule.spec.subject == "account" for name in rule.evidence)
@@ -131,9 +131,12 @@ class Hearing:
         if not places:
             return iter(())
         rows, frame, index = self._batch.rows, self._batch.frame, np.array(places)
-        nows = map(Now, *(rows[field][index].tolist() for field in ("site_key", "site", "clock")))
+        nows = map(
+            Now, *(rows[field][index].tolist() for field in ("site_key", "site", "clock")), strict=True
+        )
         numbers = [rows[field][index].tolist() for field in _RECORD_FIELDS]
-        return map(_Row, places, nows, *numbers, *(frame[name].gather(index).to_list() for name in _COLUMNS))
+        columns = [frame[name].gather(index).to_list() for name in _COLUMNS]
+        return map(_Row, places, nows, *numbers, *columns, strict=True)
 
     def _retract(self, row: _Row) -> None:
         self._cooldowns.drop_post(row.number)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -20,7 +20,6 @@ from detector.errors import UserError
 Array = NDArray[Any]
 Record = Any
 """One element of a structured array. Inside a kernel its fields are attributes."""
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 signed = cast(Callable[[Any], int], np.int64)
 """Inside a kernel `int()` keeps a number unsigned, and mixing that with signed ones gives floats."""
@@ -28,22 +27,22 @@ signed = cast(Callable[[Any], int], np.int64)
 _OWN_IMPORT = re.compile(rb"^from (detector[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that allocates no arrays, which spares it all reference counting."""
     return _compile(function, _nrt=False)
 
 
-def inline_kernel(function: Function) -> Function:
+def inline_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function into the kernels that call it. Only such a one can return a slice of an array."""
     return _compile(function, _nrt=False, inline="always")
 
 
-def allocating_kernel(function: Function) -> Function:
+def allocating_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that creates arrays or assigns one slice to another."""
     return _compile(function)
 
 
-def _compile(function: Function, **options: bool | str) -> Function:
+def _compile[Function: Callable[..., Any]](function: Function, **options: bool | str) -> Function:
     # numba notices edits to a kernel's own file only, yet compiles in what it uses from other files.
     # The cache is named after the function, so the name carries a digest of those files.
     function.__qualname__ += f"_{_digest_with_imports(function.__module__)}"

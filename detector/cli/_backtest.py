@@ -93,7 +93,7 @@ def command(
         _publish(test, config)
 
 
-def _warm_outside(events: "pl.DataFrame", start: int | None, end: int | None) -> "pl.DataFrame":
+def _warm_outside(events: pl.DataFrame, start: int | None, end: int | None) -> pl.DataFrame:
     import polars as pl
 
     time = pl.col("ts").to_physical()
@@ -102,8 +102,8 @@ def _warm_outside(events: "pl.DataFrame", start: int | None, end: int | None) ->
 
 
 def _recorded(
-    frames: Iterator["pl.DataFrame"], history: History, engine: "Engine", start: int | None, end: int | None
-) -> Iterator["pl.DataFrame"]:
+    frames: Iterator[pl.DataFrame], history: History, engine: Engine, start: int | None, end: int | None
+) -> Iterator[pl.DataFrame]:
     from detector.tuning.recording import Recording, recording_key
 
     file, identity = history.file, history.identity()
@@ -127,7 +127,7 @@ def _recorded(
     return recording.play(engine)
 
 
-def _read_labels(path: Path) -> "pl.DataFrame":
+def _read_labels(path: Path) -> pl.DataFrame:
     from detector.scoring.labels import read_labels
 
     labels = read_labels(path)
@@ -136,7 +136,7 @@ def _read_labels(path: Path) -> "pl.DataFrame":
     return labels.table.select(*labels.keys, is_bad="positive")
 
 
-def _publish(test: "Backtest", config: Path | None) -> None:
+def _publish(test: Backtest, config: Path | None) -> None:
     from detector.alerts.alert import decode
     from detector.stream.client import publish_alerts, read_topic
     from detector.stream.settings import load_settings

@@ -40,7 +40,7 @@ class History:
     model: Path | None
 
     @cached_property
-    def settings(self) -> "Settings | None":
+    def settings(self) -> Settings | None:
         if self.file:
             return None
         from detector.stream.settings import load_settings
@@ -48,7 +48,7 @@ class History:
         return load_settings(self.config)
 
     @property
-    def limits(self) -> "Limits":
+    def limits(self) -> Limits:
         from detector.state.limits import Limits
 
         return self.settings.limits if self.settings else Limits()
@@ -60,18 +60,18 @@ class History:
         folder = self.model or (self.settings and self.settings.model)
         return read_model(Path(folder) if folder else None)
 
-    def rules(self, folder: Path | None) -> "RuleSet":
+    def rules(self, folder: Path | None) -> RuleSet:
         from detector.rules.load import load_rules
 
         chosen = folder or (self.settings and self.settings.rules)
         return load_rules(Path(chosen) if chosen else None)
 
-    def engine(self, rules: "RuleSet") -> "Engine":
+    def engine(self, rules: RuleSet) -> Engine:
         from detector.engine import Engine
 
         return Engine(rules, self.limits, self.model_files)
 
-    def read(self, start: int | None = None, end: int | None = None) -> Iterator["pl.DataFrame"]:
+    def read(self, start: int | None = None, end: int | None = None) -> Iterator[pl.DataFrame]:
         """Described events. A file is read from its beginning, and the log from `start`."""
         if not self.file:
             from detector.state.rows import FOREVER

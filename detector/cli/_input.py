@@ -51,7 +51,7 @@ class EventFile:
 
     def read(
         self, hash_key: bytes | None = _KEY_OF_THIS_RUN, on_total: Callable[[int], None] | None = None
-    ) -> Iterator["pl.DataFrame"]:
+    ) -> Iterator[pl.DataFrame]:
         """Batches of events. Rejected records are named on standard error, and counted."""
         from detector.events.files import read_events
 
@@ -59,7 +59,7 @@ class EventFile:
         batches = read_events(self.path, self.decoder(hash_key), self.reject, on_total, self.encoding)
         return self._noting_gaps(batches)
 
-    def _noting_gaps(self, batches: Iterator["pl.DataFrame"]) -> Iterator["pl.DataFrame"]:
+    def _noting_gaps(self, batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         """A column called `date` or `body` is no error, but leaves most signals without data."""
         gaps, mappable, posts = {"ts", "author", "text"}, bool(self.mapping), False
         for batch in batches:
@@ -73,7 +73,7 @@ class EventFile:
             advice = "If the file has another name for it, see `detector inspect` and --mapping"
             print(f"note: no event has {missing}. {advice}.", file=sys.stderr)
 
-    def decoder(self, hash_key: bytes | None = _KEY_OF_THIS_RUN) -> "Decoder":
+    def decoder(self, hash_key: bytes | None = _KEY_OF_THIS_RUN) -> Decoder:
         import msgspec
 
         from detector.events.decode import Decoder
@@ -97,7 +97,7 @@ class EventFile:
             raise UserError(str(error)) from None
         return Decoder(hash_key, mapping, self.envelope)
 
-    def reject(self, reject: "Reject") -> None:
+    def reject(self, reject: Reject) -> None:
         self.rejected += 1
         print(f"rejected {reject.message}", file=sys.stderr)
 

@@ -54,7 +54,7 @@ def command(
     raise typer.Exit(1 if sample.rejects else 0)
 
 
-def _sample_topic(topic: str, config: Path | None, limit: int) -> "Sample":
+def _sample_topic(topic: str, config: Path | None, limit: int) -> Sample:
     from detector.events.sample import Sample
     from detector.events.topics import RegistryUnavailable, decoder_for
     from detector.stream.client import read_topic
@@ -71,7 +71,7 @@ def _sample_topic(topic: str, config: Path | None, limit: int) -> "Sample":
     return sample
 
 
-def _show_fields(sample: "Sample") -> None:
+def _show_fields(sample: Sample) -> None:
     events = sample.events
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in events["type"].value_counts(sort=True).rows())
     print(f"{counted(sample.records, 'record')}: {len(events):,} read", f"({kinds})" * bool(kinds), end="")
@@ -97,7 +97,7 @@ def _show_fields(sample: "Sample") -> None:
         print(f"\nNot mapped, and {fate}: {', '.join(names)}", f"and {more:,} more" * bool(more))
 
 
-def _show_signals(events: "pl.DataFrame") -> None:
+def _show_signals(events: pl.DataFrame) -> None:
     from detector.engine import BATCH_ROWS, Engine
     from detector.events.schema import POST_TYPES
     from detector.registry import SIGNALS

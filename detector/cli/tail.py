@@ -30,7 +30,7 @@ def command(
             for record in records:
                 try:
                     alert = decode(record.value or b"")
-                except (msgspec.DecodeError, UnicodeError):
+                except msgspec.DecodeError, UnicodeError:
                     print(f"warning: the record at offset {record.offset} is not an alert", file=sys.stderr)
                     continue
                 sys.stdout.buffer.write(
@@ -39,7 +39,7 @@ def command(
             sys.stdout.buffer.flush()
 
 
-def _short(alert: "Alert") -> str:
+def _short(alert: Alert) -> str:
     from detector.safetext import printable
 
     when = f"{alert.ts:%Y-%m-%d %H:%M:%S}  " if alert.ts else ""

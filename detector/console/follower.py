@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import polars as pl
@@ -22,7 +22,6 @@ from detector.stream.log import read_headers, read_rows
 from detector.stream.settings import Settings
 from detector.stream.topics import find_topics
 
-T = TypeVar("T")
 CHECK_SECONDS = 2
 EXPIRE_SECONDS = 3600
 logger = logging.getLogger(__name__)
@@ -41,7 +40,7 @@ class Follower:
         self._topic_ids: dict[str, str] = {}
         self._writing = asyncio.Lock()
 
-    async def write(self, change: Callable[..., T], *values: Any) -> T:
+    async def write[T](self, change: Callable[..., T], *values: Any) -> T:
         """Run `change(db, *values)` in one transaction, off the event loop."""
 
         def transact() -> T:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 import msgspec
 from aiohttp import web
@@ -25,7 +25,6 @@ from detector.stream.client import send_records
 from detector.stream.metrics import SCORES, ConsoleMetrics
 from detector.stream.settings import Settings
 
-T = TypeVar("T")
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
@@ -107,7 +106,7 @@ class Site:
     async def give_verdict(self, request: web.Request) -> web.Response:
         try:
             form = await request.post()
-        except (ValueError, LookupError):
+        except ValueError, LookupError:
             raise web.HTTPBadRequest(text="That is not a form in UTF-8.") from None
         access.require_own_form(
             request, form.get("token"), await self._read(lambda db: note(db, "form_token"))
@@ -168,7 +167,7 @@ class Site:
     async def health(self, _: web.Request) -> web.Response:
         return web.Response(text="ok\n")
 
-    async def _read(self, query: Callable[[Database], T]) -> T:
+    async def _read[T](self, query: Callable[[Database], T]) -> T:
         def run() -> T:
             with closing(open_for_reading(Path(self._settings.console.database))) as db:
                 return query(db)
@@ -189,7 +188,7 @@ class Site:
         return web.Response(text=text, status=status, content_type="text/html")
 
 
-def _parse(fields: object, kind: type[T]) -> T:
+def _parse[T](fields: object, kind: type[T]) -> T:
     try:
         return msgspec.convert(fields, kind, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:

@@ -100,7 +100,7 @@ def with_measures(posts: pl.DataFrame, honest: pl.Series, encoder: Encoder | Non
     # A reader sees through look-alikes and leetspeak, so they cost readability and not meaning.
     old, new, others = (readable_text(each).to_list() for each in (posts["original"], posts["text"], studied))
     return posts.with_columns(
-        changed=pl.Series(map(change, originals, texts), dtype=pl.Float64),
+        changed=pl.Series(map(change, originals, texts, strict=True), dtype=pl.Float64),
         meaning=meaning_kept(
             old, new, others[:200], encoder or topic_encoder([*others, *dict.fromkeys(old)])
         ),

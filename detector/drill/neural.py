@@ -91,11 +91,11 @@ class Rewriter:
         self._chats = not self._model.config.is_encoder_decoder
         self._tokenizer.padding_side = "left" if self._chats else "right"
 
-    def paraphrase(self, drafts: Sequence["Draft"], random: Random) -> list[str]:
+    def paraphrase(self, drafts: Sequence[Draft], random: Random) -> list[str]:
         order = "Say this in other words, in the same language" if self._chats else "Paraphrase this sentence"
         return self._follow([(order, text) for text, _ in drafts], random)
 
-    def round_trip(self, drafts: Sequence["Draft"], random: Random) -> list[str]:
+    def round_trip(self, drafts: Sequence[Draft], random: Random) -> list[str]:
         owns = [setting.language.name if setting.language else "English" for _, setting in drafts]
         pivots = [random.choice([pivot for pivot in _PIVOTS if pivot != own]) for own in owns]
         texts = [text for text, _ in drafts]

@@ -16,7 +16,7 @@ class Conventions(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         try:
             ZoneInfo(self.timezone)
-        except (KeyError, ValueError, OSError):
+        except KeyError, ValueError, OSError:
             raise ValueError(f"`{self.timezone}` is not a time zone such as Europe/Berlin") from None
         if self.time_format and self.time_format not in TIME_UNITS and "%" not in self.time_format:
             raise ValueError(f"a time format is a pattern such as %d/%m/%Y, or {', '.join(TIME_UNITS)}")

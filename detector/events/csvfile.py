@@ -86,7 +86,7 @@ def _record(cells: list[str], header: Header) -> Parsed:
         if 2 * len(cells) <= width:  # some programs leave out empty cells at the end of a row
             return Refusal("malformed", f"{len(cells)} of the header's {width} cells")
         cells += [""] * (len(names) - len(cells))
-    if cells[0].strip().lower() == names[0] and all(map(_repeats, cells, names)):
+    if cells[0].strip().lower() == names[0] and all(map(_repeats, cells, names, strict=False)):
         return None  # the header again, where files were joined
     record = dict(zip(names, map(str.strip, cells) if header.padded else cells, strict=False))
     record.pop("", None)

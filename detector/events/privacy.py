@@ -99,7 +99,7 @@ def _ip(text: str) -> str | None:
     family = socket.AF_INET6 if ":" in text else socket.AF_INET
     try:
         return socket.inet_ntop(family, socket.inet_pton(family, text)).removeprefix("::ffff:")
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None  # perhaps the platform's own hash, which links accounts just as well
 
 

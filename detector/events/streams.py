@@ -10,6 +10,7 @@ import time
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from compression import zstd
 from contextlib import ExitStack
 from functools import partial
 from io import BufferedReader
@@ -17,7 +18,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import pyzstd
 from isal import igzip, isal_zlib
 
 from detector.errors import UserError
@@ -31,7 +31,7 @@ _OPENERS: dict[bytes, Callable[[BufferedReader], Any]] = {
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
     # Reddit's archives use the widest window.
-    b"\x28\xb5\x2f\xfd": partial(pyzstd.open, level_or_option={pyzstd.DParameter.windowLogMax: 31}),
+    b"\x28\xb5\x2f\xfd": partial(zstd.open, options={zstd.DecompressionParameter.window_log_max: 31}),
 }
 _DAMAGE: Any = (
     OSError,
@@ -41,7 +41,7 @@ _DAMAGE: Any = (
     zlib.error,
     isal_zlib.error,
     lzma.LZMAError,
-    pyzstd.ZstdError,
+    zstd.ZstdError,
     zipfile.BadZipFile,
 )
 _WORKBOOK = "is a spreadsheet workbook; save the sheet as CSV (UTF-8)"
@@ -130,7 +130,7 @@ def _transcoded(pieces: Iterator[bytes], encoding: str) -> Iterator[bytes]:
     try:
         for text in codecs.iterdecode(pieces, encoding, "replace"):
             yield text.encode(errors="replace")
-    except (LookupError, UnicodeError, TypeError, AssertionError):
+    except LookupError, UnicodeError, TypeError, AssertionError:
         raise UserError(
             f"cannot read the file as {encoding}; name an encoding such as windows-1252"
         ) from None

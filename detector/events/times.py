@@ -71,7 +71,7 @@ class TimeReader:
             stamp = moment if isinstance(moment, int) else self._stamp(moment)
             if _EARLIEST <= stamp <= _LATEST:
                 return stamp
-        except (ValueError, ArithmeticError):
+        except ValueError, ArithmeticError:
             pass
         if isinstance(value, str | date) and str(value).startswith(_NEVER):
             return None
@@ -90,7 +90,7 @@ class TimeReader:
         if self._pattern:
             try:
                 return datetime.strptime(text.strip(), self._pattern)
-            except (ValueError, re.error):
+            except ValueError, re.error:
                 pass  # another time field of the record may still be spelt plainly
         if text[4:5] == "-":
             try:

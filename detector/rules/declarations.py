@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from detector.errors import UserError
 from detector.rules import spec
@@ -12,7 +12,6 @@ from detector.rules.sources import RULE_SUFFIXES, SHIPPED, Sources, read_sources
 from detector.safetext import printable
 from detector.yamlfile import Document, Place, YamlError, suggest
 
-T = TypeVar("T")
 _SETTINGS = {"severity": spec.SeveritySpec, "style_linking": spec.StyleLinkingSpec}
 _SECTIONS = spec.RuleFile.__struct_fields__
 
@@ -26,7 +25,7 @@ class RuleErrors(UserError):
 
 
 @dataclass(frozen=True, slots=True)
-class Declared(Generic[T]):
+class Declared[T]:
     spec: T
     document: Document
     place: Place

@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Iterator
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -10,9 +10,6 @@ import numpy as np
 from detector.arrays.kernels import Array
 from detector.state.rows import FOREVER, UNDATED
 from detector.state.store import Dump, Store, Usage
-
-Key = TypeVar("Key")
-Value = TypeVar("Value")
 
 
 class Now(NamedTuple):
@@ -31,7 +28,7 @@ def unpack(packed: Array, kind: Any) -> Any:
     return msgspec.msgpack.decode(packed.tobytes(), type=kind)
 
 
-class Recent(Store, Generic[Key, Value]):
+class Recent[Key, Value](Store):
     """Entries belong to a site. They leave when idle for `retention`, or oldest first at the cap."""
 
     def __init__(self, key: Any, value: Any, cap: int, retention: int, entry_bytes: int) -> None:

@@ -1,7 +1,5 @@
 """A checked set of rules, ready to run."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 

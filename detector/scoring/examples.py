@@ -56,7 +56,7 @@ class Examples:
     def inputs(self, names: Sequence[str]) -> Array:
         return np.ascontiguousarray(self.posts.select(pl.col(names).cast(pl.Float32)).to_numpy().T)
 
-    def subset(self, chosen: Array) -> "Examples":
+    def subset(self, chosen: Array) -> Examples:
         return Examples(self.score, self.unit, self.posts.filter(chosen))
 
     def digest(self) -> str:

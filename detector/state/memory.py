@@ -12,10 +12,11 @@ import numpy as np
 from detector.arrays.kernels import Array
 
 _SMALL = 1 << 16
-_MAP_NORESERVE = 0x4000  # mmap names it only from Python 3.13
 # Linux joins neighbouring mappings, and refuses to fork once a reserved one exceeds the machine's memory.
-_PRIVATE = (
-    {"flags": mmap.MAP_PRIVATE | _MAP_NORESERVE} if sys.platform == "linux" else {"access": mmap.ACCESS_COPY}
+_PRIVATE: dict[str, Any] = (
+    {"flags": mmap.MAP_PRIVATE | mmap.MAP_NORESERVE}
+    if sys.platform == "linux"
+    else {"access": mmap.ACCESS_COPY}
 )
 
 

@@ -147,7 +147,7 @@ class PostColumn(Store):
     It takes no memory until its first `view`, so a forum does not pay for what is kept about reviews.
     """
 
-    def __init__(self, posts: "Posts", record: np.dtype[np.void], private: Iterable[str] = ()) -> None:
+    def __init__(self, posts: Posts, record: np.dtype[np.void], private: Iterable[str] = ()) -> None:
         self._posts, self._log, self._private = posts, Log(record), tuple(private)
         if self._private:
             posts.private_columns.append(self)

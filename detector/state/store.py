@@ -23,7 +23,7 @@ class Usage(NamedTuple):
 class Store:
     """By default, the sum of the stores among its attributes, except those whose name starts with `_`."""
 
-    def parts(self) -> Mapping[str, "Store"]:
+    def parts(self) -> Mapping[str, Store]:
         return {name: part for name, part in vars(self).items() if isinstance(part, Store) and name[0] != "_"}
 
     def own_arrays(self) -> Dump:

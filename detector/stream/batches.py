@@ -8,12 +8,12 @@ import gzip
 import io
 import struct
 from collections.abc import Callable, Iterator
+from compression import zstd
 from typing import IO, Any, NamedTuple
 
 import aiokafka.consumer.fetcher
 import cramjam
 import lz4.frame
-import pyzstd
 from aiokafka.codec import snappy_decode
 from aiokafka.record.default_records import DefaultRecordBase, DefaultRecordBatch
 from aiokafka.record.memory_records import MemoryRecords
@@ -35,7 +35,7 @@ _STREAMS: dict[int, Callable[[Any], Any]] = {
     1: gzip.open,
     2: lambda file: io.BytesIO(snappy_decode(file.read())),  # it cannot inflate more than 22 times
     3: lz4.frame.open,
-    4: pyzstd.open,
+    4: zstd.open,
 }
 _scratch = bytearray(MAX_RECORD_BYTES)
 
@@ -103,7 +103,7 @@ class _Batch:
                 batch = DefaultRecordBatch(bytes(header) + memoryview(_scratch)[:size])
                 self._fetch.opened += size
             records = list(batch)
-        except (cramjam.DecompressionError, UnicodeDecodeError):
+        except cramjam.DecompressionError, UnicodeDecodeError:
             return self._one_by_one()
         for record in records:
             if len(record.headers) > MOST_HEADERS:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
 import numpy as np
 from prometheus_client import CollectorRegistry, Counter, Gauge, ProcessCollector, disable_created_metrics
@@ -10,7 +9,6 @@ from prometheus_client.core import HistogramMetricFamily
 
 from detector.arrays.kernels import Array
 
-Metric = TypeVar("Metric", Counter, Gauge)
 SCORES = ("fake_review", "troll", "sockpuppet")
 SECONDS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 3600)
 disable_created_metrics()  # type: ignore[no-untyped-call]
@@ -48,7 +46,9 @@ class _Metrics:
     def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
         return self._add(Gauge, name, meaning, labels)
 
-    def _add(self, kind: type[Metric], name: str, meaning: str, labels: Sequence[str]) -> Metric:
+    def _add[Metric: (Counter, Gauge)](
+        self, kind: type[Metric], name: str, meaning: str, labels: Sequence[str]
+    ) -> Metric:
         metric = kind(f"detector_{name}", meaning, labels, registry=self.registry)
         if "partition" in labels:
             self._owned.append(metric)

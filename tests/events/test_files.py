@@ -8,11 +8,11 @@ import os
 import random
 import sys
 import zipfile
+from compression import zstd
 from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 import pytest
-import pyzstd
 
 from detector.errors import UserError
 from detector.events import frame, sorting, streams
@@ -72,7 +72,7 @@ def zipped(**members):
 
 
 def wide_window_zstd(data):
-    packer = pyzstd.ZstdCompressor({pyzstd.CParameter.windowLog: 28})
+    packer = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: 28})
     return packer.compress(data) + packer.flush()
 
 
@@ -209,7 +209,7 @@ def test_tsv_without_quoting(read):
     assert (events["text"].to_list(), rejects) == (['"Wow" I said', '"open', '12"', "plain"], [])
 
 
-@pytest.mark.parametrize("compress", [gzip.compress, pyzstd.compress, lzma.compress])
+@pytest.mark.parametrize("compress", [gzip.compress, zstd.compress, lzma.compress])
 def test_a_cut_archive_gives_what_it_holds_and_says_so(read, compress):
     noise = random.Random(1)
     lines = "".join(json.dumps({"id": n, "text": noise.randbytes(99).hex()}) + "\n" for n in range(3000))
