@@ -46,7 +46,9 @@ models: .venv/training
 	$(BIN)/python -m training.links.behaviour "$(CORPORA)"
 	$(BIN)/python -m training.scores $(CORPORA_OPTION)
 
+# That baseline pins an older scikit-learn than the detector needs.
 quality: .venv/bench
+	$(INSTALL) --quiet --no-deps alt-profanity-check==1.9.1
 	$(BIN)/python -m benchmarks.quality $(CORPORA_OPTION)
 
 chaos: .venv/dev

@@ -57,7 +57,9 @@ def tfidf_regression(texts, positive, folds, characters=False):
     matrix = TfidfVectorizer(min_df=2, sublinear_tf=True, dtype=np.float32, **grams).fit_transform(texts)
 
     def fit_and_score(learn, judge):
-        regression = LogisticRegression(C=10, solver="liblinear", dual=True, max_iter=500, random_state=0)
+        regression = LogisticRegression(
+            alpha=0.1, solver="liblinear", dual=True, max_iter=500, random_state=0
+        )
         return regression.fit(matrix[learn], positive[learn]).predict_proba(matrix[judge])[:, 1]
 
     return across_folds(fit_and_score, folds)

@@ -127,7 +127,7 @@ def fit_blend(parts: Array, positive: Array, weights: Array) -> tuple[Array, flo
     spreads = parts.std(axis=1)
     kept, factors = spreads > 1e-6, np.zeros(len(parts))
     while kept.any():
-        fitted = LogisticRegression(C=3).fit(
+        fitted = LogisticRegression(alpha=1 / 3).fit(
             (parts[kept] / spreads[kept, None]).T.astype(float), positive, weights
         )
         if fitted.coef_.min() >= 0:
