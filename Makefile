@@ -46,9 +46,7 @@ models: .venv/training
 	$(BIN)/python -m training.links.behaviour "$(CORPORA)"
 	$(BIN)/python -m training.scores $(CORPORA_OPTION)
 
-# That baseline pins an older scikit-learn than the detector needs.
 quality: .venv/bench
-	$(INSTALL) --quiet --no-deps alt-profanity-check==1.9.1
 	$(BIN)/python -m benchmarks.quality $(CORPORA_OPTION)
 
 chaos: .venv/dev
@@ -67,4 +65,10 @@ lock:
 
 .venv/dev .venv/bench .venv/training: .venv/product
 	$(INSTALL) --quiet --editable '.[s3]' --group $(@F)
+	@touch $@
+
+# This baseline pins an older scikit-learn than the detector needs, so it cannot be in the group.
+.venv/bench: .venv/profanity
+.venv/profanity: .venv/product
+	$(INSTALL) --quiet --no-deps alt-profanity-check==1.9.1
 	@touch $@
